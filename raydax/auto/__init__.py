@@ -1,0 +1,1 @@
+"""The automatic choice as a scikit-learn estimator."""

@@ -1,0 +1,1 @@
+"""Domains, protocols, benchmarks and file readers."""

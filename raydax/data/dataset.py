@@ -1,0 +1,51 @@
+"""Domains, and the data set that groups them with its defaults."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """The rows of one setting.
+
+    features: (rows, D) finite float64, unscaled.
+    labels: (rows,) classes as given, or (rows, outputs) floats for a regression; None if absent.
+    known: (rows,) which labels are present; None if all are. No label value means "unlabelled".
+    """
+
+    name: str
+    features: np.ndarray
+    labels: np.ndarray | None = None
+    known: np.ndarray | None = None
+
+    @property
+    def labelled_rows(self) -> np.ndarray:
+        if self.labels is None:
+            return np.arange(0)
+        return np.arange(len(self.labels)) if self.known is None else np.flatnonzero(self.known)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Domains with the same columns, and how they are usually searched.
+
+    pairs: the default (source, target) names; None means every ordered pair with a labelled source.
+    scaling: `domain` (z-scores of each domain by itself), `source`, `pooled` or `none`.
+    per_class: labelled rows a class in a `sampled` draw, by source domain; 20 where not named.
+    target_rows: target rows in a draw, for protocols that draw those; None means all.
+    notes and warnings: what the user should be told about how the data was read.
+    """
+
+    name: str
+    domains: dict[str, Domain]
+    kind: Kind = "classification"
+    pairs: tuple[tuple[str, str], ...] | None = None
+    scaling: str = "source"
+    per_class: dict[str, int] = field(default_factory=dict)
+    target_rows: int | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""One trial, label-free scores, selection and grading."""

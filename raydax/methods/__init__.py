@@ -1,0 +1,1 @@
+"""Adapters, learners and the pipeline, as scikit-learn estimators."""
