@@ -1,9 +1,53 @@
 """The options that settle how a user's files are read."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class ReadOptions(BaseModel):
     """Each field is a command-line flag and a job-file key; its description is the help."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    label: list[str] = Field(
+        default=[], description="The column to predict; several for a regression's outputs."
+    )
+    id: str | None = Field(
+        default=None, description="A column that names the rows; copied to the predictions."
+    )
+    domain: str | None = Field(
+        default=None, description="In one table of both domains, the column that tells them apart."
+    )
+    task: Literal["classification", "regression"] | None = Field(
+        default=None, description="Whether the labels are classes (the default) or quantities."
+    )
+    ignore: list[str] = Field(default=[], description="Columns that are not features.")
+    categorical: list[str] = Field(
+        default=[], description="Columns to encode as categories although they hold numbers."
+    )
+    missing: list[str] = Field(
+        default=[], description="Further spellings of an empty cell, such as -999; in labels too."
+    )
+    delimiter: str | None = Field(
+        default=None, description="The character between cells, or 'tab' or 'space'."
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        default=None, description="The decimal mark; the other mark then groups thousands."
+    )
+    encoding: str | None = Field(
+        default=None, description="The encoding of text files that are not UTF-8, such as cp1252."
+    )
+    header_row: int | None = Field(
+        default=None, ge=0, description="The row that names the columns, from 1; 0 if none does."
+    )
+    sheet: str | None = Field(default=None, description="The sheet to read in an .xlsx file.")
+    features_key: str | None = Field(
+        default=None, description="The feature matrix's name in a .mat or .npz file."
+    )
+    labels_key: str | None = Field(
+        default=None, description="The labels' name in a .mat or .npz file."
+    )
+    samples_in: Literal["rows", "columns"] | None = Field(
+        default=None, description="Where a .mat or .npz matrix has its samples."
+    )
