@@ -1,0 +1,119 @@
+"""A bounded memo through which trials share work. It only ever saves time.
+
+A `@shared` function is pure. While a memo is in use, its result is kept under the function's name
+and its arguments. Large arrays are too slow to hash at each call, so they are known by where they
+came from: those given to `Memo.adopt`, and those that a shared function returned. A call with any
+other large array, or outside `Memo.in_use`, simply runs.
+"""
+
+import functools
+import hashlib
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+BUDGET_BYTES = 768 * 2**20
+HASHED_BYTES = 2**16
+ENTRY_BYTES = 1024
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_current: ContextVar["Memo | None"] = ContextVar("memo", default=None)
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:16]
+
+
+def _arrays(value: Any) -> Iterator[Any]:
+    if isinstance(value, np.ndarray) or sparse.issparse(value):
+        yield value
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _arrays(item)
+
+
+class Memo:
+    """Results of shared functions; the least recently used go first."""
+
+    def __init__(self, budget: int = BUDGET_BYTES) -> None:
+        self.budget = budget
+        self.size = 0
+        self._results: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
+        self._origins: dict[int, bytes] = {}
+
+    @contextmanager
+    def in_use(self) -> Iterator["Memo"]:
+        token = _current.set(self)
+        try:
+            yield self
+        finally:
+            _current.reset(token)
+
+    def adopt(self, array: Any, origin: bytes) -> None:
+        """Know `array` by `origin` while it lives. It must not change, so it becomes read-only."""
+        if id(array) in self._origins:
+            return
+        if isinstance(array, np.ndarray):
+            array.flags.writeable = False
+        self._origins[id(array)] = origin
+        weakref.finalize(array, self._origins.pop, id(array), None)
+
+    def knows(self, array: Any) -> bool:
+        return id(array) in self._origins
+
+    def _describe(self, value: Any) -> Any:
+        """A stand-in for `value` with a faithful repr; LookupError if there is none."""
+        if value is None or isinstance(value, str | int | float | np.generic):
+            return value
+        if isinstance(value, tuple | list):
+            return [self._describe(item) for item in value]
+        if isinstance(value, np.ndarray) and value.nbytes <= HASHED_BYTES and not self.knows(value):
+            return value.dtype.str, value.shape, _digest(value.tobytes())
+        return self._origins[id(value)]
+
+    def call(self, function: Callable[..., Result], args: tuple, options: dict) -> Result:
+        try:
+            described = self._describe([args, sorted(options.items())])
+        except LookupError:
+            described = None
+        if described is None:
+            return function(*args, **options)
+        key = _digest(repr((function.__module__, function.__qualname__, described)).encode())
+        if key in self._results:
+            self._results.move_to_end(key)
+            return self._results[key][0]
+        result = function(*args, **options)
+        size = ENTRY_BYTES
+        for place, array in enumerate(_arrays(result)):
+            self.adopt(array, key + place.to_bytes(4))
+            size += 2 * array.data.nbytes if sparse.issparse(array) else array.nbytes
+        self._results[key] = result, size
+        self.size += size
+        while self.size > self.budget:
+            self.size -= self._results.popitem(last=False)[1][1]
+        return result
+
+
+def shared(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Mark a pure function of arrays, scalars and tuples of them. Never change its result."""
+
+    @functools.wraps(function)
+    def through_memo(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        memo = _current.get()
+        return function(*args, **options) if memo is None else memo.call(function, args, options)
+
+    return through_memo
+
+
+def is_known(array: Any) -> bool:
+    """Whether the memo in use knows this array, which has therefore been validated."""
+    memo = _current.get()
+    return memo is not None and memo.knows(array)

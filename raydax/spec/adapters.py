@@ -1,0 +1,26 @@
+"""The built-in adapters, by the name that a space file gives as `adapter`."""
+
+ADAPTERS: dict[str, str] = {
+    "none": "raydax.methods.base:NoAdaptation",
+    "pca": "raydax.methods.pca:PCAProjection",
+    "coral": "raydax.methods.coral:CORAL",
+    "gca1": "raydax.methods.gca:GCA",
+    "gca2": "raydax.methods.gca:GCA2",
+    "gca3": "raydax.methods.gca:GCA3",
+    "cascaded-gca2": "raydax.methods.gca:CascadedGCA2",
+    "cascaded-gca3": "raydax.methods.gca:CascadedGCA3",
+    "dip": "raydax.methods.projections:DIP",
+    "dip-cc": "raydax.methods.projections:DIPCC",
+    "sie": "raydax.methods.projections:SIE",
+    "sie-cc": "raydax.methods.projections:SIECC",
+    "siss": "raydax.methods.selectors:SISS",
+    "kmm": "raydax.methods.selectors:KMM",
+    "kmm-lm": "raydax.methods.selectors:KMMLandmarks",
+    "sa": "raydax.methods.subspaces:SubspaceAlignment",
+    "gfs": "raydax.methods.subspaces:GFS",
+    "gfk": "raydax.methods.subspaces:GFK",
+    "tca": "raydax.methods.tca:TCA",
+    "sstca": "raydax.methods.tca:SSTCA",
+    "lm": "raydax.methods.landmarks:Landmarks",
+    "dlda": "raydax.methods.dlda:DLDA",
+}
