@@ -27,13 +27,16 @@ class ReadOptions(BaseModel):
         default=[], description="Columns to encode as categories although they hold numbers."
     )
     missing: list[str] = Field(
-        default=[], description="Further spellings of an empty cell, such as -999; in labels too."
+        default=[], description="Further spellings of an empty feature cell, such as -999."
+    )
+    unlabelled: list[str] = Field(
+        default=[], description="Labels that stand for no label, such as NA or -1."
     )
     delimiter: str | None = Field(
         default=None, description="The character between cells, or 'tab' or 'space'."
     )
     decimal: Literal["point", "comma"] | None = Field(
-        default=None, description="The decimal mark; the other mark then groups thousands."
+        default=None, description="The decimal mark, where a number such as 1,234 is ambiguous."
     )
     encoding: str | None = Field(
         default=None, description="The encoding of text files that are not UTF-8, such as cp1252."
@@ -49,5 +52,5 @@ class ReadOptions(BaseModel):
         default=None, description="The labels' name in a .mat or .npz file."
     )
     samples_in: Literal["rows", "columns"] | None = Field(
-        default=None, description="Where a .mat or .npz matrix has its samples."
+        default=None, description="Where a square .mat or .npz matrix has its samples."
     )

@@ -1,0 +1,163 @@
+"""What every reader returns: named columns of raw cells that know their place in the file."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from raydax.errors import InputError, unknown_name
+
+# How columns are told apart: by name, by position, or by svmlight's indices (absent means zero).
+Layout = Literal["named", "positional", "indexed"]
+
+
+def tidy(text: str) -> str:
+    """Without the differences that cannot be seen."""
+    return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b")
+
+
+def loose(text: str) -> str:
+    """Without letter case, character width and repeated spaces either."""
+    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as a CSV file would hold it; whole numbers have no point."""
+    if isinstance(value, float | np.floating):
+        if np.isnan(value):
+            return ""
+        if float(value).is_integer() and abs(value) < 2**53:
+            return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value)
+
+
+def listing(values: Iterable[object], most: int = 6) -> str:
+    """The first few values, quoted, for a message."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 40 else text[:40] + "…") for text in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Remarks:
+    """What the user is told about the reading."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """cells: a numeric numpy array, or Arrow strings in which an empty cell is "".
+
+    typed: the format tells text from numbers, so the text "1" is not the number 1.
+    categorical: the format says that the values are categories.
+    """
+
+    name: str
+    cells: Any
+    typed: bool = True
+    categorical: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return not isinstance(self.cells, np.ndarray)
+
+    def distinct(self) -> tuple[list[str], np.ndarray]:
+        """The different cells as text, and each row's index among them."""
+        if self.is_text:
+            encoded = pa.chunked_array(self.cells).combine_chunks().dictionary_encode()
+            return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        values, codes = np.unique(self.cells, return_inverse=True)
+        return [cell_text(value) for value in values], codes
+
+    def text_at(self, row: int) -> str:
+        return self.cells[row].as_py() if self.is_text else cell_text(self.cells[row])
+
+
+def text_cells(texts: Sequence[str]) -> Any:
+    return pa.chunked_array([pa.array(texts, pa.string())])
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """origin: what messages call it. row_numbers: each row's number there, from 1.
+
+    carried: the labels of a format that keeps them apart from the features.
+    """
+
+    origin: str
+    columns: list[Column]
+    row_numbers: np.ndarray
+    layout: Layout = "named"
+    carried: list[Column] = field(default_factory=list)
+    delimiter: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not len(self):
+            raise InputError(f"{self.origin} has no rows of data.")
+        if len(self._exact) < len(self.columns):
+            counts = Counter(column.name for column in self.columns)
+            repeated = [name for name, count in counts.items() if count > 1]
+            raise InputError(
+                f"{self.origin}: several columns are named {listing(repeated)}. Rename them."
+            )
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    @cached_property
+    def _exact(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _loose(self) -> dict[str, Column | None]:
+        found: dict[str, Column | None] = {}
+        for column in self.columns:
+            key = loose(column.name)
+            found[key] = None if key in found else column
+        return found
+
+    def find(self, name: str) -> Column | None:
+        """The column of that name, or the only one that differs just in spaces and letter case."""
+        return self._exact.get(tidy(name)) or self._loose.get(loose(name))
+
+    def require(self, name: str, option: str) -> Column:
+        column = self.find(name)
+        if column is None:
+            raise unknown_name(f"{option} column", name, self._exact, self.origin)
+        return column
+
+    def without(self, columns: Iterable[Column | None]) -> "Table":
+        dropped = set(columns)
+        return replace(self, columns=[c for c in self.columns if c not in dropped])
+
+    def take(self, rows: np.ndarray) -> "Table":
+        def cut(columns: list[Column]) -> list[Column]:
+            return [replace(column, cells=column.cells.take(rows)) for column in columns]
+
+        return replace(
+            self,
+            columns=cut(self.columns),
+            carried=cut(self.carried),
+            row_numbers=self.row_numbers[rows],
+        )
+
+    def fault(self, column: Column, row: int, problem: str) -> InputError:
+        """The error for one cell; `problem` continues a sentence that starts with its value."""
+        return InputError(
+            f"{self.origin}, row {self.row_numbers[row]}, column {column.name!r}: "
+            f"{listing([column.text_at(row)])} {problem}"
+        )
