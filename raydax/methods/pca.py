@@ -15,14 +15,14 @@ COLUMN_STEP = 64
 class PCAProjection(Adapter):
     """Project on the `dim` leading axes of the "source", the "target" or the "joint" rows."""
 
-    def __init__(self, dim: int = 20, on: str = "joint") -> None:
+    def __init__(self, dim: int = 20, axes_of: str = "joint") -> None:
         self.dim = dim
-        self.on = on
+        self.axes_of = axes_of
 
     def _fit(self, Xs: np.ndarray, y: Any, Xt: np.ndarray) -> None:
-        check_choice("PCA", self.on, ("source", "target", "joint"))
+        check_choice("axes_of", self.axes_of, ("source", "target", "joint"))
         check_range("dim", self.dim, 1)
-        axes = principal_axes(*{"source": [Xs], "target": [Xt], "joint": [Xs, Xt]}[self.on])
+        axes = principal_axes(*{"source": [Xs], "target": [Xt], "joint": [Xs, Xt]}[self.axes_of])
         self.dim_ = min(self.dim, len(axes.variances))
         self.mean_ = axes.mean
         # Axes are kept in steps, so that trials with near dimensions share one projection.

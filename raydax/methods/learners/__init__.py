@@ -1,0 +1,13 @@
+"""The classifiers and regressors that are trained on adapted rows."""
+
+from raydax.methods.learners.base import Learner
+from raydax.methods.learners.neighbours import NearestNeighbours
+from raydax.methods.learners.ridge import RBFRidge, Ridge
+from raydax.methods.learners.svm import RBFSVM, LinearSVM
+
+REGRESSORS: dict[str, type[Learner]] = {
+    "knn": NearestNeighbours,
+    "ridge": Ridge,
+    "rbf-ridge": RBFRidge,
+}
+CLASSIFIERS: dict[str, type[Learner]] = {"linear-svm": LinearSVM, "rbf-svm": RBFSVM, **REGRESSORS}

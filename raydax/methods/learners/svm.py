@@ -1,0 +1,200 @@
+"""Support vector machines: libsvm on a shared Gram matrix, or a primal solver for large data."""
+
+import itertools
+import warnings
+
+import numpy as np
+import sklearn
+from scipy import optimize
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
+
+from raydax.errors import InputError
+from raydax.geometry.kernels import gaussian_kernel
+from raydax.methods.base import check_range
+from raydax.methods.learners.base import Learner, as_outputs, fold_rows, is_regression
+from raydax.methods.learners.features import fit_landmarks, kernel_features
+from raydax.methods.memo import shared
+from raydax.methods.statistics import column_moments, median_squared_distance
+
+KERNEL_ROWS = 5000
+KERNEL_CLASSES = 64
+DUAL_ITERATIONS = 200_000
+PRIMAL_ITERATIONS = 100
+
+
+def _libsvm(gram: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float) -> SVC:
+    trusted = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
+    with trusted, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return SVC(C=C, kernel="precomputed", max_iter=DUAL_ITERATIONS).fit(gram, y, weights)
+
+
+def _solve_dual(
+    gram: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float, one_vs_rest: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients (n, machines) and intercepts, with a machine per class or per pair of classes.
+
+    A pair's machine is positive for its first class.
+    """
+    classes = y.max() + 1
+    if one_vs_rest:
+        parts = [_solve_dual(gram, (y != c) * 1, weights, C, False) for c in range(classes)]
+        return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
+    svc = _libsvm(gram, y, weights, C)
+    first, second = np.triu_indices(classes, 1)
+    machine = np.zeros((classes, classes), dtype=int)
+    machine[first, second] = machine[second, first] = np.arange(len(first))
+    against = machine[~np.eye(classes, dtype=bool)].reshape(classes, classes - 1)
+    coefficients = np.zeros((len(y), len(first)))
+    coefficients[svc.support_[:, None], against[y[svc.support_]]] = svc.dual_coef_.T
+    sign = -1 if classes == 2 else 1  # scikit-learn flips the two-class machine
+    return sign * coefficients, sign * svc.intercept_
+
+
+def _votes(decisions: np.ndarray, classes: int) -> np.ndarray:
+    """Wins of each class (m, classes) over the pairs; a tie goes to the earlier, as in libsvm."""
+    sides = np.array(list(itertools.combinations(range(classes), 2)))
+    first, second = np.eye(classes)[sides[:, 0]], np.eye(classes)[sides[:, 1]]
+    return (decisions > 0) @ (first - second) + second.sum(axis=0)
+
+
+def _solve_primal(
+    Z: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float, length: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """One-vs-rest machines with the squared hinge loss on rows (z − mean)/length, by L-BFGS."""
+    signs, mean = 2 * as_outputs(y) - 1, Z.mean(axis=0)
+    costs = C * (np.ones(len(y)) if weights is None else weights)[:, None]
+    # Steps are taken in units of each feature's curvature, which saves most iterations.
+    steps = (1 + 2 * C * len(y) * np.append(column_moments(Z)[1] / length**2, 1)[:, None]) ** -0.5
+
+    def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        packed = flat.reshape(-1, signs.shape[1]) * steps
+        return packed[:-1] / length, packed[-1] - mean @ packed[:-1] / length
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        coef, intercept = unpack(flat)
+        slack = np.maximum(1 - signs * (Z @ coef + intercept), 0)
+        pull = -2 * costs * signs * slack
+        total = pull.sum(axis=0)
+        slope = ((pull.T @ Z).T - np.outer(mean, total)) / length + coef * length
+        value = np.sum(costs * slack**2) + np.sum((coef * length) ** 2) / 2
+        return value, (np.vstack([slope, total]) * steps).ravel()
+
+    start = np.zeros((Z.shape[1] + 1) * signs.shape[1])
+    options = {"maxiter": PRIMAL_ITERATIONS, "ftol": 1e-7}
+    return unpack(optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
+
+
+class _SVM(Learner):
+    """One-vs-one unless `one_vs_rest`. Past 5,000 rows or 64 classes: primal and one-vs-rest."""
+
+    C: float
+    one_vs_rest: bool
+
+    def _gram(self, Z: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _fits_gram(self, y: np.ndarray) -> bool:
+        if is_regression(y):
+            raise InputError("an SVM classifies; for a regression use ridge, rbf-ridge or knn")
+        check_range("C", self.C, 1e-12)
+        return len(y) <= KERNEL_ROWS and y.max() < KERNEL_CLASSES
+
+    def _decide(self, decisions: np.ndarray) -> np.ndarray:
+        return _votes(decisions, self.pairs_of_) if self.pairs_of_ else decisions
+
+    def _dual(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        self.pairs_of_ = 0 if self.one_vs_rest else int(y.max()) + 1
+        dual, self.intercept_ = _solve_dual(self._gram(Z), y, weights, self.C, self.one_vs_rest)
+        return dual
+
+    def cross_predict(
+        self, Z: np.ndarray, y: np.ndarray, folds: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        if weights is not None or not self._fits_gram(y):
+            return super().cross_predict(Z, y, folds, weights)
+        gram, predictions = self._gram(Z), np.empty_like(y)
+        for train, held_out in fold_rows(folds):
+            classes, numbers = np.unique(y[train], return_inverse=True)
+            if len(classes) == 1:
+                predictions[held_out] = classes[0]
+                continue
+            columns = gram.take(train, axis=1)
+            dual, intercept = _solve_dual(columns[train], numbers, None, self.C, self.one_vs_rest)
+            decisions = columns[held_out] @ dual + intercept
+            scores = decisions if self.one_vs_rest else _votes(decisions, len(classes))
+            predictions[held_out] = classes[scores.argmax(axis=1)]
+        return predictions
+
+
+@shared
+def _linear_gram(Z: np.ndarray) -> np.ndarray:
+    mean, variances = column_moments(Z)
+    centred = Z - mean
+    return centred @ centred.T / (variances.sum() or 1.0)
+
+
+@shared
+def _gaussian_gram(Z: np.ndarray, width: float) -> np.ndarray:
+    centred = Z - column_moments(Z)[0]
+    return gaussian_kernel(centred, centred, width)
+
+
+class LinearSVM(_SVM):
+    """The kernel of centred rows is scaled to mean diagonal 1, so C means the same everywhere."""
+
+    def __init__(self, C: float = 1.0, one_vs_rest: bool = False) -> None:
+        self.C = C
+        self.one_vs_rest = one_vs_rest
+
+    def _gram(self, Z: np.ndarray) -> np.ndarray:
+        return _linear_gram(Z)
+
+    def _fit(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        mean, variances = column_moments(Z)
+        squared_length = variances.sum() or 1.0
+        if self._fits_gram(y):
+            self.coef_ = (Z - mean).T @ self._dual(Z, y, weights) / squared_length
+            self.intercept_ = self.intercept_ - mean @ self.coef_
+        else:
+            self.pairs_of_ = 0
+            self.coef_, self.intercept_ = _solve_primal(Z, y, weights, self.C, squared_length**0.5)
+
+    def _scores(self, Z: np.ndarray) -> np.ndarray:
+        return self._decide(Z @ self.coef_ + self.intercept_)
+
+
+class RBFSVM(_SVM):
+    """The kernel is exp(−‖x − y‖² / σ), with σ = `width` × the median squared distance."""
+
+    def __init__(self, C: float = 1.0, width: float = 1.0, one_vs_rest: bool = False) -> None:
+        self.C = C
+        self.width = width
+        self.one_vs_rest = one_vs_rest
+
+    def _sigma(self, Z: np.ndarray) -> float:
+        check_range("width", self.width, 1e-6)
+        return self.width * median_squared_distance(Z)
+
+    def _gram(self, Z: np.ndarray) -> np.ndarray:
+        return _gaussian_gram(Z, self._sigma(Z))
+
+    def _fit(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        self.sigma_, self.centre_ = self._sigma(Z), column_moments(Z)[0]
+        self.landmarks_ = None
+        if self._fits_gram(y):
+            dual = self._dual(Z, y, weights)
+            support = dual.any(axis=1)
+            self.support_, self.coef_ = Z[support] - self.centre_, dual[support]
+        else:
+            self.pairs_of_ = 0
+            self.landmarks_ = fit_landmarks(Z, self.sigma_)
+            features = kernel_features(Z, self.landmarks_)
+            self.coef_, self.intercept_ = _solve_primal(features, y, weights, self.C, 1.0)
+
+    def _scores(self, Z: np.ndarray) -> np.ndarray:
+        if self.landmarks_ is None:
+            features = gaussian_kernel(Z - self.centre_, self.support_, self.sigma_)
+        else:
+            features = kernel_features(Z, self.landmarks_)
+        return self._decide(features @ self.coef_ + self.intercept_)

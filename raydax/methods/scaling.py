@@ -1,0 +1,83 @@
+"""The first stage: a power transform, then centring and scaling."""
+
+from typing import Any
+
+import numpy as np
+
+from raydax.methods.base import Adapter, Side, check_choice, check_range
+from raydax.methods.memo import shared
+from raydax.methods.statistics import column_moments
+
+SCALINGS = ("domain", "source", "pooled", "centre", "none")
+
+
+class Scaler(Adapter):
+    """sign(x)·|x|^power, then one of these, each leaving features of average variance near 1.
+
+    domain: z-scores of each domain by itself.
+    source: the source's z-scores for both. The target is not read.
+    pooled: z-scores of both domains together.
+    centre: each domain's own mean, and one factor for all features.
+    none: the source's mean and one factor for all features, so distances keep their order.
+    """
+
+    def __init__(self, scaling: str = "source", power: float = 1.0) -> None:
+        self.scaling = scaling
+        self.power = power
+
+    def _fit(self, Xs: np.ndarray, y: Any, Xt: np.ndarray) -> None:
+        check_choice("scaling", self.scaling, SCALINGS)
+        check_range("power", self.power, 0.01, 4)
+        source = target = _powered_moments(Xs, self.power)
+        if self.scaling in ("domain", "pooled", "centre"):
+            target = _powered_moments(Xt, self.power)
+        if self.scaling == "pooled":
+            source = target = _pooled(source, target, len(Xs) / (len(Xs) + len(Xt)))
+        self.means_ = {"source": source[0], "target": target[0]}
+        if self.scaling in ("centre", "none"):
+            common = _inverse_deviations(np.abs(source[0]).max(), np.mean([source[1], target[1]]))
+            self.factors_ = {"source": common, "target": common}
+        else:
+            self.factors_ = {
+                "source": _inverse_deviations(*source),
+                "target": _inverse_deviations(*target),
+            }
+
+    def _transform(self, X: np.ndarray, domain: Side) -> np.ndarray:
+        return _scaled(X, self.power, self.means_[domain], self.factors_[domain])
+
+
+def _powered(X: np.ndarray, power: float) -> np.ndarray:
+    if power == 1:
+        return X
+    magnitudes = np.abs(X)
+    magnitudes **= power
+    return np.copysign(magnitudes, X, out=magnitudes)
+
+
+@shared
+def _powered_moments(X: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
+    return column_moments(_powered(X, power))
+
+
+@shared
+def _pooled(first: tuple, second: tuple, share: float) -> tuple[np.ndarray, np.ndarray]:
+    mean = share * first[0] + (1 - share) * second[0]
+    between = share * (1 - share) * (first[0] - second[0]) ** 2
+    return mean, share * first[1] + (1 - share) * second[1] + between
+
+
+@shared
+def _inverse_deviations(mean: Any, variance: Any) -> np.ndarray:
+    """1/σ, and 0 for a constant feature, whose rounding noise must not be blown up."""
+    deviation = np.sqrt(np.atleast_1d(variance))
+    varies = deviation > 1e-12 * np.abs(mean)
+    return np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
+
+
+@shared
+def _scaled(X: np.ndarray, power: float, mean: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    powered = _powered(X, power)
+    scaled = np.subtract(powered, mean, out=None if powered is X else powered)
+    scaled *= factors
+    return scaled

@@ -1,0 +1,193 @@
+"""Search-space files: which parameters a method fixes, and the ranges of the rest."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from raydax.errors import InputError, unknown_name
+from raydax.spec.files import read_mapping, validated
+
+Value = bool | int | float | str | None
+Setting = dict[str, Value]
+
+# A wheel carries the spaces inside this package; a checkout has them at its top level.
+_PACKAGED = Path(__file__).parent / "search_spaces"
+FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "search_spaces"
+
+
+class Parameter(BaseModel):
+    """A range (of whole numbers if both ends are), or choices; one choice is a fixed value.
+
+    default: trial 0's value; else the first choice, or the middle of the range.
+    cheap: varied inside a batch, whose trials share the other parameters and so their work.
+    when: values that earlier parameters must have for this one to apply.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+    choices: list[Value] | None = None
+    default: Value = None
+    cheap: bool = False
+    when: dict[str, list[Value]] = {}
+
+    @field_validator("when", mode="before")
+    @classmethod
+    def _listed(cls, when: Any) -> Any:
+        if not isinstance(when, dict):
+            return when
+        return {key: value if isinstance(value, list) else [value] for key, value in when.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.choices is not None:
+            if self.low is not None or self.high is not None or not self.choices:
+                raise ValueError("give either `choices` (at least one) or `low` and `high`")
+        elif self.low is None or self.high is None or self.low >= self.high:
+            raise ValueError("give `choices`, or `low` below `high`")
+        elif self.log and self.low <= 0:
+            raise ValueError("a `log` range needs `low` above 0")
+        if not self.holds(self.first):
+            raise ValueError(f"the default {self.default!r} is not among the values searched")
+        return self
+
+    @property
+    def whole(self) -> bool:
+        """Whether the range is of whole numbers."""
+        numbers = (self.low, self.high, 0 if self.default is None else self.default)
+        return all(isinstance(number, int) for number in numbers)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        assert self.low is not None
+        assert self.high is not None
+        return self.low, self.high
+
+    @property
+    def first(self) -> Value:
+        if self.default is not None:
+            return self.default
+        if self.choices is not None:
+            return self.choices[0]
+        middle = math.sqrt(math.prod(self.ends)) if self.log else sum(self.ends) / 2
+        return round(middle) if self.whole else middle
+
+    @property
+    def fixed(self) -> bool:
+        return self.choices is not None and len(self.choices) == 1
+
+    def holds(self, value: Value) -> bool:
+        if self.choices is not None:
+            return value in self.choices
+        return isinstance(value, int | float) and self.ends[0] <= value <= self.ends[1]
+
+    def applies(self, setting: Mapping[str, Value]) -> bool:
+        return all(key in setting and setting[key] in values for key, values in self.when.items())
+
+
+class Space(BaseModel):
+    """A method. A parameter may list several forms, of which the first that applies is used."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    description: str = ""
+    sampler: Literal["tpe", "random", "grid"] = "tpe"
+    objective: str | None = None
+    trials: int | None = Field(None, ge=1)
+    parameters: dict[str, list[Parameter]]
+
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _as_forms(cls, parameters: Any) -> Any:
+        def forms(entry: Any) -> Any:
+            if isinstance(entry, dict):
+                return [entry]
+            if not isinstance(entry, list):
+                return [{"choices": [entry]}]
+            is_forms = entry and all(isinstance(form, dict | Parameter) for form in entry)
+            return entry if is_forms else [{"choices": entry}]
+
+        if not isinstance(parameters, dict):
+            return parameters
+        return {name: forms(entry) for name, entry in parameters.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        earlier: list[str] = []
+        for name, forms in self.parameters.items():
+            for form in forms:
+                if self.sampler == "grid" and form.choices is None:
+                    raise ValueError(f"a grid needs `choices`, but {name} is a range")
+                for key, values in form.when.items():
+                    if key not in earlier:
+                        raise unknown_name("earlier parameter", key, earlier, f"`when` of {name}")
+                    for value in values:
+                        if not any(other.holds(value) for other in self.parameters[key]):
+                            raise ValueError(f"`when` of {name}: {key} is never {value!r}")
+            earlier.append(name)
+        return self
+
+    def form(self, name: str, setting: Mapping[str, Value]) -> Parameter | None:
+        return next((form for form in self.parameters[name] if form.applies(setting)), None)
+
+    def draw(self, choose: Callable[[str, Parameter], Value]) -> Setting:
+        """A setting, asking `choose` for each parameter that applies and is not fixed."""
+        setting: Setting = {}
+        for name in self.parameters:
+            if form := self.form(name, setting):
+                setting[name] = form.first if form.fixed else choose(name, form)
+        return setting
+
+    def default(self) -> Setting:
+        return self.draw(lambda name, form: form.first)
+
+    def grid(self) -> Iterator[Setting]:
+        """Every setting: the default first, then the rest with the last parameter fastest."""
+
+        def extend(setting: Setting, names: list[str]) -> Iterator[Setting]:
+            if not names:
+                yield setting
+            elif form := self.form(names[0], setting):
+                for value in form.choices or ():
+                    yield from extend({**setting, names[0]: value}, names[1:])
+            else:
+                yield from extend(setting, names[1:])
+
+        default = self.default()
+        yield default
+        yield from (setting for setting in extend({}, list(self.parameters)) if setting != default)
+
+    def values(self, name: str) -> list[Value]:
+        """The choices of a parameter, over all its forms."""
+        return [value for form in self.parameters.get(name, ()) for value in form.choices or ()]
+
+
+def built_in_methods() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.yaml"))
+
+
+def is_space_file(method: str) -> bool:
+    return method.lower().endswith((".yaml", ".yml"))
+
+
+def method_name(method: str) -> str:
+    return Path(method).stem if is_space_file(method) else method
+
+
+def load_space(method: str) -> Space:
+    """The space of a built-in method, or of the file at this path."""
+    if is_space_file(method):
+        path = Path(method)
+    elif method in built_in_methods():
+        path = FOLDER / f"{method}.yaml"
+    else:
+        raise unknown_name("method", method, built_in_methods(), "--methods")
+    content = read_mapping(path)
+    if "parameters" not in content and not content.keys() - Space.model_fields.keys():
+        raise InputError(f"{path}: a space file needs `parameters`")
+    return validated(Space, content, str(path), nested=Parameter)

@@ -1,0 +1,4 @@
+description: The nearest source row, with no adaptation
+parameters:
+  adapter: none
+  classifier: knn
