@@ -1,0 +1,212 @@
+"""Projections under which the domains look alike: DIP by the MMD, SIE by the Hellinger distance.
+
+Baktashmotlagh, Harandi, Lovell and Salzmann, 2013 (DIP) and 2014 (SIE).
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from raydax.geometry import grassmann
+from raydax.geometry.hellinger import Bandwidth, hellinger_and_gradient
+from raydax.geometry.kernels import median_squared_distance
+from raydax.geometry.mmd import mmd_and_gradient
+from raydax.geometry.moments import spread_rows
+from raydax.methods.base import Adapter, Side, check_choice, check_range
+from raydax.methods.groups import group_residuals, label_groups
+from raydax.methods.memo import shared
+from raydax.methods.statistics import leading_columns, principal_axes, project
+
+DIP_CLUSTERING = 0.002
+
+
+class _InvariantProjection(Adapter):
+    """Descends from the `dim` leading joint principal axes to `basis_` (D, dim_), orthonormal.
+
+    The descent reads a seeded sample of `max_rows` rows of a larger domain.
+    """
+
+    works_in_span: ClassVar[bool] = True
+    max_rows: ClassVar[int] = 2000
+
+    dim: int
+    steps: int
+    dim_rule: str
+
+    def _measure(self) -> float | Bandwidth:
+        """The MMD's relative kernel width, or the Hellinger distance's bandwidth."""
+        raise NotImplementedError
+
+    def _clustering(self, classes: int) -> float:
+        """The weight of the mean squared distance to the class mean, in units of σ."""
+        raise NotImplementedError
+
+    def _fit(self, Xs: np.ndarray, y: Any, Xt: np.ndarray) -> None:
+        check_range("dim", self.dim, 1)
+        check_range("steps", self.steps, 0)
+        check_choice("dim_rule", self.dim_rule, ("fixed", "disagreement"))
+        measure, joint = self._measure(), principal_axes(Xs, Xt)
+        self.dim_ = min(int(self.dim), len(joint.variances))
+        if self.dim_rule == "disagreement":
+            own = principal_axes(Xs).vectors, principal_axes(Xt).vectors
+            self.dim_ = grassmann.disagreement_dimension(*own, joint.vectors, self.dim_)
+        kept = spread_rows(len(Xs), self.max_rows)
+        groups = label_groups(y[kept]) if self.uses_labels else None
+        self.mean_ = joint.mean
+        self.basis_ = _descend(
+            _working_rows(Xs, Xt, joint.mean, joint.variances[0], self.max_rows),
+            len(kept),
+            leading_columns(joint.vectors, self.dim_),
+            int(self.steps),
+            measure,
+            groups,
+            0.0 if groups is None else self._clustering(int(groups.max()) + 1),
+        )
+
+    def _transform(self, X: np.ndarray, domain: Side) -> np.ndarray:
+        return project(X, self.mean_, self.basis_)
+
+
+class DIP(_InvariantProjection):
+    """Minimises MMD² between the projected domains, by `steps` conjugate gradient steps.
+
+    The kernel is exp(−‖x − y‖² / (`kernel_width` · σ)), with σ the median squared distance between
+    source rows at the start. With `dim_rule="disagreement"` the subspace disagreement rule picks
+    the dimension, up to `dim`.
+    """
+
+    def __init__(
+        self, dim: int = 20, steps: int = 3, kernel_width: float = 1.0, dim_rule: str = "fixed"
+    ) -> None:
+        self.dim = dim
+        self.steps = steps
+        self.kernel_width = kernel_width
+        self.dim_rule = dim_rule
+
+    def _measure(self) -> float:
+        check_range("kernel_width", self.kernel_width, 1e-3, 1e3)
+        return self.kernel_width
+
+
+class DIPCC(DIP):
+    """DIP plus λ Σ‖Wᵀ(x − its class mean)‖² over the source, λ = `clustering` · 0.002 / (σ n)."""
+
+    uses_labels: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        dim: int = 20,
+        steps: int = 3,
+        kernel_width: float = 1.0,
+        clustering: float = 1.0,
+        dim_rule: str = "fixed",
+    ) -> None:
+        super().__init__(dim, steps, kernel_width, dim_rule)
+        self.clustering = clustering
+
+    def _clustering(self, classes: int) -> float:
+        check_range("clustering", self.clustering, 0, 1e6)
+        return self.clustering * DIP_CLUSTERING
+
+
+class SIE(_InvariantProjection):
+    """Minimises the Hellinger distance between the projected domains' density estimates.
+
+    `smoothing`, `shape` and `leave_one_out` are those of `squared_hellinger_distance`, and the
+    rest are `DIP`'s.
+    """
+
+    def __init__(
+        self,
+        dim: int = 20,
+        steps: int = 10,
+        smoothing: float | None = None,
+        shape: str = "diagonal",
+        leave_one_out: bool = True,
+        dim_rule: str = "fixed",
+    ) -> None:
+        self.dim = dim
+        self.steps = steps
+        self.smoothing = smoothing
+        self.shape = shape
+        self.leave_one_out = leave_one_out
+        self.dim_rule = dim_rule
+
+    def _measure(self) -> Bandwidth:
+        bandwidth = Bandwidth(self.smoothing, self.shape, self.leave_one_out)
+        bandwidth.check()
+        return bandwidth
+
+
+class SIECC(SIE):
+    """SIE plus λ Σ‖Wᵀ(x − its class mean)‖² over the source, λ = `clustering` / (classes σ n)."""
+
+    uses_labels: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        dim: int = 20,
+        steps: int = 10,
+        smoothing: float | None = None,
+        shape: str = "diagonal",
+        leave_one_out: bool = True,
+        clustering: float = 1.0,
+        dim_rule: str = "fixed",
+    ) -> None:
+        super().__init__(dim, steps, smoothing, shape, leave_one_out, dim_rule)
+        self.clustering = clustering
+
+    def _clustering(self, classes: int) -> float:
+        check_range("clustering", self.clustering, 0, 1e6)
+        return self.clustering / classes
+
+
+@shared
+def _working_rows(
+    Xs: np.ndarray, Xt: np.ndarray, mean: np.ndarray, variance: float, limit: int
+) -> np.ndarray:
+    """Both domains in float32, centred and without their unit first, so that no digits are lost."""
+    rows = np.vstack([X[spread_rows(len(X), limit)] for X in (Xs, Xt)])
+    rows -= mean
+    rows /= np.sqrt(variance) or 1.0
+    return rows.astype(np.float32)
+
+
+def projection_objective(
+    X: np.ndarray,
+    sources: int,
+    start: np.ndarray,
+    measure: float | Bandwidth,
+    groups: np.ndarray | None,
+    clustering: float,
+) -> grassmann.Objective:
+    """The distance between the first `sources` rows of X W and the rest, plus the class term."""
+    sigma = median_squared_distance(X[:sources] @ start)
+
+    def objective(basis: np.ndarray) -> tuple[float, np.ndarray]:
+        Z = X @ basis.astype(X.dtype)
+        if isinstance(measure, Bandwidth):
+            value, gradient = hellinger_and_gradient(Z, sources, measure)
+        else:
+            value, gradient = mmd_and_gradient(Z, sources, measure * sigma)
+        if groups is not None:
+            residuals, weight = group_residuals(Z[:sources], groups), clustering / (sigma * sources)
+            value += weight * float(np.sum(residuals**2, dtype=np.float64))
+            gradient[:sources] += 2 * weight * residuals
+        return value, (gradient.T @ X).T.astype(np.float64)
+
+    return objective
+
+
+@shared
+def _descend(
+    X: np.ndarray,
+    sources: int,
+    start: np.ndarray,
+    steps: int,
+    measure: float | Bandwidth,
+    groups: np.ndarray | None,
+    clustering: float,
+) -> np.ndarray:
+    objective = projection_objective(X, sources, start, measure, groups, clustering)
+    return grassmann.minimise(objective, start.copy(), steps)

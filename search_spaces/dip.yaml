@@ -1,0 +1,14 @@
+description: Project on a subspace in which the domains' maximum mean discrepancy is small
+parameters:
+  adapter: dip
+  scaling: [default, pooled]
+  dim_rule: [fixed, disagreement]
+  # Under the disagreement rule, dim is the most that the rule may pick.
+  dim:
+    - {low: 10, high: 40, log: true, default: 20, when: {dim_rule: fixed}}
+    - {choices: [40]}
+  steps: {low: 1, high: 15, log: true, default: 3}
+  kernel_width: {low: 0.25, high: 4, log: true, default: 1.0}
+  classifier: rbf-svm
+  one_vs_rest: true
+  C: {low: 0.1, high: 30, log: true, default: 1.0, cheap: true}

@@ -1,0 +1,16 @@
+description: sie, also drawing each source class together
+parameters:
+  adapter: sie-cc
+  scaling: [default, pooled]
+  dim_rule: [fixed, disagreement]
+  # Under the disagreement rule, dim is the most that the rule may pick.
+  dim:
+    - {low: 10, high: 40, log: true, default: 20, when: {dim_rule: fixed}}
+    - {choices: [40]}
+  steps: {low: 1, high: 15, log: true, default: 10}
+  smoothing: {low: 4, high: 16, log: true, default: 10.0}
+  shape: [diagonal, isotropic]
+  clustering: {low: 0.1, high: 10, log: true, default: 1.0}
+  classifier: rbf-svm
+  one_vs_rest: true
+  C: {low: 0.1, high: 30, log: true, default: 1.0, cheap: true}
