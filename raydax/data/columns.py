@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -29,13 +29,17 @@ class RawColumn:
     categories: tuple[str, ...] = ()
 
 
-def fit_columns(table: Table, options: ReadOptions, remarks: Remarks) -> tuple[RawColumn, ...]:
+def fit_columns(
+    table: Table, options: ReadOptions, remarks: Remarks
+) -> tuple[tuple[RawColumn, ...], Table]:
+    """Also returns the table with its numbers parsed, so that this is done once."""
     forced = {table.require(name, "--categorical") for name in options.categorical}
     numbers = NumberReader(table, options.decimal, options.missing)
-    columns, empty = [], []
+    columns, parsed, empty = [], [], []
     for column in table.columns:
         stated = column in forced or column.categorical
         values = None if stated else numbers.read_if_numeric(column)
+        parsed.append(column if values is None else Column(column.name, values))
         if values is None:
             columns.append(_fit_text(table, column, options.missing, stated, remarks))
         elif np.isnan(values).all():
@@ -49,7 +53,7 @@ def fit_columns(table: Table, options: ReadOptions, remarks: Remarks) -> tuple[R
         remarks.notes.append(f"{table.origin}: left out {listing(empty)}, with no values.")
     if texts := [raw.name for raw in columns if raw.kind == "text"]:
         remarks.notes.append(f"Encoded {listing(texts)} as a 0/1 feature per category.")
-    return tuple(columns)
+    return tuple(columns), replace(table, columns=parsed)
 
 
 def category_cells(column: Column, missing: Sequence[str]) -> tuple[list[str], np.ndarray]:

@@ -47,10 +47,12 @@ class TableEncoder:
         return [raw for raw in self.source_columns if raw.kind != "unused"]
 
     @classmethod
-    def fit(cls, table: Table, options: ReadOptions, remarks: Remarks) -> "TableEncoder":
-        """`table` holds the source's features and nothing else."""
-        columns = fit_columns(table, options, remarks)
-        return cls(columns, table.layout, options.decimal, tuple(options.missing))
+    def fit(
+        cls, table: Table, options: ReadOptions, remarks: Remarks
+    ) -> tuple["TableEncoder", Table]:
+        """`table` holds just the source's features. It comes back quicker to `encode`."""
+        columns, parsed = fit_columns(table, options, remarks)
+        return cls(columns, table.layout, options.decimal, tuple(options.missing)), parsed
 
     def with_categories_of(self, table: Table) -> "TableEncoder":
         """An encoder that also knows this table's categories."""
@@ -73,7 +75,7 @@ class TableEncoder:
         used, columns, width = self._used, self._match(table), len(self.feature_names)
         check_size(f"{table.origin}, once encoded,", len(table), width)
         numbers = NumberReader(table, self.decimal, self.missing)
-        features = np.zeros((len(table), width))
+        features = np.zeros((len(table), width), order="F")
         imputed: dict[str, int] = {}
         start = 0
         for raw, column in zip(used, columns, strict=True):
@@ -99,7 +101,7 @@ class TableEncoder:
         taken = {*columns, *(table.find(c.name) for c in self.source_columns if c.kind == "unused")}
         if extra := [column.name for column in table.columns if column not in taken]:
             remarks.notes.append(f"{table.origin}: left out {listing(extra)}, not in the source.")
-        return features
+        return np.ascontiguousarray(features)
 
     def _places(self, raw: RawColumn, table: Table, column: Column, remarks: Remarks) -> np.ndarray:
         """Each row's index among the categories; -1 for one that the source lacks."""
@@ -109,7 +111,8 @@ class TableEncoder:
         if unseen := sorted({text for text, i in zip(texts, places, strict=True) if i < 0}):
             rows = int((places[codes] < 0).sum())
             (remarks.warnings if 2 * rows > len(table) else remarks.notes).append(
-                f"{table.origin}, column {raw.name!r}: the source has no {listing(unseen)}, "
+                f"{table.origin}, column {raw.name!r}: the source has no "
+                f"{listing(text or '(empty)' for text in unseen)}, "
                 f"so no category is set in {counted(rows, 'row')}."
             )
         return places[codes]

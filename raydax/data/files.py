@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from raydax.data import matrices, sheets
+from raydax.data import matrices
+from raydax.data.delimited import read_delimited
 from raydax.data.frames import as_table, with_index_column
 from raydax.data.limits import check_size
 from raydax.data.table import Table, loose
+from raydax.data.workbook import read_workbook
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
@@ -51,7 +53,7 @@ def _read(
 ) -> Table:
     match kind:
         case "Excel":
-            return sheets.read_workbook(path, options, expected)
+            return read_workbook(path, options, expected)
         case "Parquet":
             return _read_parquet(path, options)
         case "NumPy":
@@ -62,7 +64,7 @@ def _read(
             return matrices.matrix_table(path, read_variables(path), options, width)
         case "svmlight":
             return matrices.read_svmlight(path)
-    return sheets.read_delimited(path, options, expected)
+    return read_delimited(path, options, expected)
 
 
 def _read_parquet(path: Path, options: ReadOptions) -> Table:

@@ -16,7 +16,7 @@ from raydax.errors import InputError
 def as_table(data: Any, origin: str) -> Table:
     if isinstance(data, pd.DataFrame):
         return _frame_table(data, origin)
-    matrix = data if sparse.issparse(data) else as_array(data, origin)
+    matrix: Any = data if sparse.issparse(data) else as_array(data, origin)
     if matrix.ndim != 2:
         raise InputError(
             f"{origin} has the shape {matrix.shape}. Give a matrix of samples by features."

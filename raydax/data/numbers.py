@@ -185,7 +185,7 @@ _NULL = pa.scalar(None, pa.string())
 def _cast(cells: Any) -> np.ndarray | None:
     try:
         # A cast that fails is slow, so the top of the column is tried first.
-        for part in (cells[:16], cells) if len(cells) > 1000 else (cells,):
+        for part in (cells[:16], cells) if len(cells) > 2000 else (cells,):
             numbers = pc.if_else(pc.is_in(part, _COMMON_EMPTY), _NULL, part).cast(pa.float64())
     except pa.ArrowInvalid:
         return None

@@ -97,7 +97,7 @@ def load_folder(path: Path, options: ReadOptions) -> Dataset:
     features = {name: _features(table, options) for name, table in tables.items()}
     if all(table.layout == "indexed" for table in features.values()):
         first = max(features.values(), key=lambda table: len(table.columns))
-    encoder = TableEncoder.fit(first, options, remarks)
+    encoder, _ = TableEncoder.fit(first, options, remarks)
     for table in features.values():
         encoder = encoder.with_categories_of(table)
     domains, reference = {}, None
@@ -197,7 +197,7 @@ def _source(table: Table, options: ReadOptions, remarks: Remarks) -> tuple[Domai
             f"(the first is row {table.row_numbers[labels.known.argmin()]})."
         )
         table = table.take(np.flatnonzero(labels.known))
-    encoder = TableEncoder.fit(table, options, remarks)
+    encoder, table = TableEncoder.fit(table, options, remarks)
     return Domain("source", encoder.encode(table, remarks), values), encoder
 
 

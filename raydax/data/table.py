@@ -23,7 +23,9 @@ def tidy(text: str) -> str:
 
 def loose(text: str) -> str:
     """Without letter case, character width and repeated spaces either."""
-    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", tidy(text))
+    return " ".join(text.casefold().split())
 
 
 def cell_text(value: Any) -> str:
@@ -31,7 +33,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return ""
-        if float(value).is_integer() and abs(value) < 2**53:
+        if float(value).is_integer() and abs(float(value)) < 2**53:
             return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
