@@ -15,7 +15,8 @@ from raydax.geometry.moments import spread_rows
 from raydax.methods.base import Adapter, Side, check_choice, check_range
 from raydax.methods.groups import group_residuals, label_groups
 from raydax.methods.memo import shared
-from raydax.methods.statistics import leading_columns, principal_axes, project
+from raydax.methods.pairwise import joint_mean, leading_axes, working_rows
+from raydax.methods.statistics import project
 
 DIP_CLUSTERING = 0.002
 
@@ -23,7 +24,7 @@ DIP_CLUSTERING = 0.002
 class _InvariantProjection(Adapter):
     """Descends from the `dim` leading joint principal axes to `basis_` (D, dim_), orthonormal.
 
-    The descent reads a seeded sample of `max_rows` rows of a larger domain.
+    The fit reads a seeded sample of `max_rows` rows of a larger domain.
     """
 
     works_in_span: ClassVar[bool] = True
@@ -42,21 +43,20 @@ class _InvariantProjection(Adapter):
         raise NotImplementedError
 
     def _fit(self, Xs: np.ndarray, y: Any, Xt: np.ndarray) -> None:
-        check_range("dim", self.dim, 1)
-        check_range("steps", self.steps, 0)
+        check_range("dim", self.dim, 1, 1e6)
+        check_range("steps", self.steps, 0, 1e6)
         check_choice("dim_rule", self.dim_rule, ("fixed", "disagreement"))
-        measure, joint = self._measure(), principal_axes(Xs, Xt)
-        self.dim_ = min(int(self.dim), len(joint.variances))
-        if self.dim_rule == "disagreement":
-            own = principal_axes(Xs).vectors, principal_axes(Xt).vectors
-            self.dim_ = grassmann.disagreement_dimension(*own, joint.vectors, self.dim_)
+        measure, rows = self._measure(), working_rows(Xs, Xt, self.max_rows)
         kept = spread_rows(len(Xs), self.max_rows)
+        self.dim_ = leading_axes(rows, int(self.dim)).shape[1]
+        if self.dim_rule == "disagreement":
+            self.dim_ = _disagreement_dimension(rows, len(kept), self.dim_)
         groups = label_groups(y[kept]) if self.uses_labels else None
-        self.mean_ = joint.mean
+        self.mean_ = joint_mean(Xs, Xt)
         self.basis_ = _descend(
-            _working_rows(Xs, Xt, joint.mean, joint.variances[0], self.max_rows),
+            rows,
             len(kept),
-            leading_columns(joint.vectors, self.dim_),
+            self.dim_,
             int(self.steps),
             measure,
             groups,
@@ -162,14 +162,9 @@ class SIECC(SIE):
 
 
 @shared
-def _working_rows(
-    Xs: np.ndarray, Xt: np.ndarray, mean: np.ndarray, variance: float, limit: int
-) -> np.ndarray:
-    """Both domains in float32, centred and without their unit first, so that no digits are lost."""
-    rows = np.vstack([X[spread_rows(len(X), limit)] for X in (Xs, Xt)])
-    rows -= mean
-    rows /= np.sqrt(variance) or 1.0
-    return rows.astype(np.float32)
+def _disagreement_dimension(rows: np.ndarray, sources: int, limit: int) -> int:
+    source, target, joint = (leading_axes(X, limit) for X in (rows[:sources], rows[sources:], rows))
+    return grassmann.disagreement_dimension(source, target, joint, limit)
 
 
 def projection_objective(
@@ -202,11 +197,12 @@ def projection_objective(
 def _descend(
     X: np.ndarray,
     sources: int,
-    start: np.ndarray,
+    dim: int,
     steps: int,
     measure: float | Bandwidth,
     groups: np.ndarray | None,
     clustering: float,
 ) -> np.ndarray:
+    start = leading_axes(X, dim)
     objective = projection_objective(X, sources, start, measure, groups, clustering)
     return grassmann.minimise(objective, start.copy(), steps)

@@ -1,0 +1,8 @@
+description: Weight the source rows so that their kernel mean matches the target's
+parameters:
+  adapter: kmm
+  scaling: [default, pooled]
+  kernel_width: {low: 0.1, high: 4, log: true, default: 1.0}
+  bound: {low: 1.5, high: 1000, log: true, default: 10.0}
+  classifier: rbf-svm
+  C: {low: 0.3, high: 100, log: true, default: 10.0, cheap: true}
