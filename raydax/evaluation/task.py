@@ -36,6 +36,11 @@ class Task:
         return "regression" if self.labels.ndim == 2 else "classification"
 
 
+def _cut(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A view where that will do: the memo makes it read-only, and X may be the caller's."""
+    return np.ascontiguousarray(X).view() if len(rows) == len(X) else X[rows]
+
+
 def make_task(
     source: np.ndarray,
     labels: np.ndarray,
@@ -52,8 +57,8 @@ def make_task(
 ) -> Task:
     """The task for a source called `name`. Large domains are cut to their `search_rows`."""
     rows = search_rows(len(source), seed, labels if labels.ndim == 1 else None)
-    source, labels = source[rows], labels[rows]
-    target = target[search_rows(len(target), seed)]
+    source, labels = _cut(source, rows), labels[rows]
+    target = _cut(target, search_rows(len(target), seed))
     draws = make_draws(
         labels,
         len(target),

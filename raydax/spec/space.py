@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from raydax.errors import InputError, unknown_name
 from raydax.spec.files import read_mapping, validated
+from raydax.spec.objectives import DEFAULT_OBJECTIVE
 
 Value = bool | int | float | str | None
 Setting = dict[str, Value]
@@ -161,6 +162,21 @@ class Space(BaseModel):
         default = self.default()
         yield default
         yield from (setting for setting in extend({}, list(self.parameters)) if setting != default)
+
+    def objective_given(self, asked: str | None) -> str:
+        """The objective that was asked for, or else this space's own, or the general default."""
+        return asked or self.objective or DEFAULT_OBJECTIVE
+
+    def as_written(self) -> dict[str, Any]:
+        """The space as a space file would hold it."""
+
+        def shortest(forms: list[dict[str, Any]]) -> Any:
+            if len(forms) > 1 or list(forms[0]) != ["choices"]:
+                return forms if len(forms) > 1 else forms[0]
+            return forms[0]["choices"] if len(forms[0]["choices"]) > 1 else forms[0]["choices"][0]
+
+        written = self.model_dump(exclude_defaults=True)
+        return written | {"parameters": {k: shortest(v) for k, v in written["parameters"].items()}}
 
     def values(self, name: str) -> list[Value]:
         """The choices of a parameter, over all its forms."""

@@ -1,0 +1,38 @@
+"""Trials in Optuna's terms, for its sampler, its importance measures and its dashboard."""
+
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from raydax.spec.space import Parameter, Setting, Space
+
+
+def optuna_name(space: Space, name: str, form: Parameter) -> str:
+    """Optuna allows a name one distribution, so a parameter's later forms are numbered."""
+    place = space.parameters[name].index(form)
+    return f"{name}_{place + 1}" if place else name
+
+
+def distribution(form: Parameter) -> BaseDistribution:
+    if form.choices is not None:
+        return CategoricalDistribution(form.choices)
+    low, high = form.ends
+    if form.whole:
+        return IntDistribution(int(low), int(high), log=form.log)
+    return FloatDistribution(low, high, log=form.log)
+
+
+def frozen_trial(space: Space, setting: Setting, value: float | None) -> FrozenTrial:
+    """A finished trial with the setting's searched parameters; a `value` of None is a failure."""
+    params, distributions = {}, {}
+    for name, drawn in setting.items():
+        form = space.form(name, setting)
+        if form is not None and not form.fixed:
+            key = optuna_name(space, name, form)
+            params[key], distributions[key] = drawn, distribution(form)
+    state = TrialState.FAIL if value is None else TrialState.COMPLETE
+    return create_trial(state=state, value=value, params=params, distributions=distributions)

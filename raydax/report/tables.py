@@ -1,0 +1,63 @@
+"""results.csv and trials.csv, whose columns are a contract."""
+
+import numpy as np
+import pandas as pd
+
+from raydax.spec.objectives import ORACLE
+from raydax.store.folder import Search
+
+STUDY_COLUMNS = ["method", "source", "target"]
+RESULT_COLUMNS = [*STUDY_COLUMNS, "selection", "metric", "mean", "std", "splits"]
+
+
+def metric_name(search: Search) -> str:
+    return "error" if search.manifest.identity.task == "regression" else "accuracy"
+
+
+def _marked(table: pd.DataFrame, search: Search) -> pd.DataFrame:
+    return table.assign(objective=ORACLE) if search.manifest.oracle else table
+
+
+def results_table(search: Search) -> pd.DataFrame:
+    """A row for each method, pair and selection. `std` is the sample deviation over the draws."""
+    rows = []
+    for outcome in search.outcomes:
+        pair = outcome.pair
+        for name, selection in outcome.selections.items():
+            mean = std = np.nan
+            if (grades := selection.grades) is not None:
+                mean, std = grades.mean(), grades.std(ddof=1) if len(grades) > 1 else 0.0
+            study = outcome.method, pair.source, pair.target
+            rows.append((*study, name, pair.metric, mean, std, len(pair.target_rows)))
+    return _marked(pd.DataFrame(rows, columns=RESULT_COLUMNS), search)
+
+
+def trials_table(search: Search) -> pd.DataFrame:
+    """A row for each trial: its state, its scores, its graded metric, its time, its parameters."""
+    metric = metric_name(search)
+    heads, scores, tails, settings = [], [], [], []
+    for outcome in search.outcomes:
+        study = outcome.method, outcome.pair.source, outcome.pair.target
+        for number, trial in outcome.trials.items():
+            state = "complete" if trial.complete else "failed"
+            heads.append((*study, number, state, outcome.objective_values.get(number, np.nan)))
+            scores.append(outcome.scores.get(number, {}))
+            tails.append((outcome.grades.get(number, np.nan), round(trial.seconds, 4)))
+            settings.append(trial.setting)
+    every = [trial for outcome in search.outcomes for trial in outcome.trials.values()]
+    parts = [
+        pd.DataFrame(heads, columns=[*STUDY_COLUMNS, "trial", "state", "score"]),
+        pd.DataFrame(scores),
+        pd.DataFrame(tails, columns=[metric, "seconds"]),
+    ]
+    last = pd.DataFrame(
+        {
+            "dim_used": pd.array([trial.dim_used for trial in every], dtype="Int64"),
+            "reason": [trial.reason for trial in every],
+        }
+    )
+    # A user's adapter may have a parameter called `method` or `score`.
+    taken = {"objective", *(name for part in (*parts, last) for name in part.columns)}
+    parameters = pd.DataFrame(settings, dtype=object).convert_dtypes()
+    parameters = parameters.rename(columns=lambda key: f"adapter.{key}" if key in taken else key)
+    return _marked(pd.concat([*parts, parameters, last], axis=1), search)

@@ -1,0 +1,197 @@
+"""A job: everything that the command line or a job file says about a search."""
+
+from pathlib import Path
+from typing import Any, Literal, get_origin
+
+from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from raydax.errors import InputError, unknown_name
+from raydax.spec.benchmarks import DOMAINS
+from raydax.spec.files import read_mapping, validated
+from raydax.spec.objectives import LABEL_FREE, check_objective
+from raydax.spec.reading import ReadOptions
+from raydax.spec.space import built_in_methods, is_space_file
+
+DEFAULT_TRIALS = 8
+DEFAULT_SPLITS = {"full": 10, "sampled": 5}
+BENCHMARK_METHODS = (
+    *("none", "coral", "dip"),
+    *("gca1", "gca2", "gca3", "cascaded-gca2", "cascaded-gca3"),
+    *("sie", "sie-cc", "siss"),
+)
+OWN_DATA_METHODS = ("auto", "none")
+INPUT_PATHS = ("data", "data_dir", "source", "target")
+
+
+class Job(ReadOptions):
+    """Each field is a flag and a job-file key; its description is the help."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    data: str | None = Field(
+        None,
+        description=f"A benchmark ({', '.join(DOMAINS)}), a folder with a file per domain, or one "
+        "table with a --domain column. Default: digits.",
+    )
+    data_dir: Path | None = Field(
+        None, description="Where benchmarks are kept. Default: RAYDAX_DATA, or your cache folder."
+    )
+    source: str | None = Field(
+        None, description="Your labelled file; with --domain, the source's value in that column."
+    )
+    target: str | None = Field(
+        None, description="The file to predict; with --domain, the target's value in that column."
+    )
+    methods: list[str] = Field(
+        [],
+        description="Method names, paths of space files, or 'all'. Default: auto and none on your "
+        "own files; on a benchmark, the two papers' methods with none, coral and dip.",
+    )
+    pairs: list[str] = Field([], description="source:target pairs. Default: every ordered pair.")
+    protocol: Literal["full", "sampled"] = Field(
+        "full", description="Train on every source row, or on draws of a few rows a class."
+    )
+    splits: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="Draws. Default: 5 if sampled; full has one, but 10 of wifi's target rows.",
+    )
+    per_class: PositiveInt | dict[str, PositiveInt] | None = Field(
+        None,
+        description="Source rows a class in a sampled draw: a number, or webcam=8,dslr=8. "
+        "Default: 20, and 8 for dslr.",
+    )
+    folds: int = Field(5, ge=2, le=100, description="Cross-validation folds on the source.")
+    trials: int | None = Field(
+        None,
+        ge=1,
+        le=100_000,
+        description=f"Trials a study; 1 runs the defaults. Default: {DEFAULT_TRIALS}, unless the "
+        "space sets its own number, as auto and grids do.",
+    )
+    seed: int = Field(0, ge=0, description="Seeds the draws, the folds and the sampler.")
+    objective: str | None = Field(
+        None,
+        description=f"The score to maximise: {', '.join(LABEL_FREE)}, your own module:function, or "
+        "oracle, which reads target labels. Default: the space's own, or product.",
+    )
+    scope: Literal["pair", "shared"] = Field(
+        "pair", description="Search a setting for each pair, or one for all pairs at once."
+    )
+    address: str | None = Field(
+        None, description="A running Ray cluster. Default: RAY_ADDRESS, or a new local cluster."
+    )
+    workers: int | None = Field(
+        None, ge=0, le=100_000, description="Trials at a time; 0 needs no Ray. Default: all cores."
+    )
+    trial_timeout: float = Field(
+        3600, gt=0, le=10**7, description="Seconds after which a trial fails."
+    )
+    time_limit: float | None = Field(
+        None, gt=0, description="Seconds of trials after which the search ends with what it has."
+    )
+    tracking_uri: str | None = Field(
+        None, description="The MLflow store. Default: MLFLOW_TRACKING_URI, or ./mlflow.db."
+    )
+    track: Literal["studies", "trials", "off"] = Field(
+        "studies", description="MLflow runs down to each study, down to each trial, or none."
+    )
+    out: Path | None = Field(
+        None,
+        description="The folder for results and for resuming. Default: runs/DATA-HASH, with a "
+        "hash of the data and the protocol.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, given: Any) -> Any:
+        """Take paths for text, `a,b` for a list, and YAML's reading of `off` for the word."""
+        given = dict(given)
+        for name, value in given.items():
+            if isinstance(value, Path):
+                given[name] = str(value)
+            elif name in cls.model_fields and get_origin(cls.model_fields[name].annotation) is list:
+                given[name] = _as_list(value, name)
+        return given | ({"track": "off"} if given.get("track") is False else {})
+
+    @field_validator("per_class", mode="before")
+    @classmethod
+    def _by_domain(cls, value: Any) -> Any:
+        if isinstance(value, str) and "=" in value:
+            entries = (entry.rpartition("=") for entry in value.split(","))
+            return {domain.strip(): rows for domain, _, rows in entries}
+        return value
+
+    @field_validator("data_dir", "out")
+    @classmethod
+    def _expanded(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @property
+    def benchmark(self) -> str | None:
+        """The benchmark's name, if the data is one."""
+        if self.data is None:
+            return None if self.source or self.target else "digits"
+        return self.data if self.data in DOMAINS else None
+
+    def method_list(self, own_data: bool) -> list[str]:
+        listed = self.methods or (OWN_DATA_METHODS if own_data else BENCHMARK_METHODS)
+        groups = (built_in_methods() if method == "all" else [method] for method in listed)
+        return list(dict.fromkeys(method for group in groups for method in group))
+
+    def pair_list(self, domains: tuple[str, ...]) -> list[tuple[str, str]]:
+        """The pairs that were asked for, checked against the data's domains."""
+        pairs = []
+        for pair in self.pairs:
+            source, colon, target = (part.strip() for part in pair.partition(":"))
+            if not colon or source == target:
+                raise InputError(f"--pairs: write two domains as source:target, not {pair!r}")
+            for domain in (source, target):
+                if domain not in domains:
+                    raise unknown_name("domain", domain, domains, "--pairs")
+            pairs.append((source, target))
+        for domain in self.per_class if isinstance(self.per_class, dict) else ():
+            if domain not in domains:
+                raise unknown_name("domain", domain, domains, "--per-class")
+        return list(dict.fromkeys(pairs))
+
+
+def _as_list(value: Any, name: str) -> Any:
+    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    if name == "pairs":
+        items = [":".join(map(str, i)) if isinstance(i, list | tuple) else i for i in items]
+    items = [str(item) if isinstance(item, Path) else item for item in items]
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return items
+
+
+def _beside(job_file: Path, name: Any) -> Any:
+    """A file named in a job file is looked for beside it first, then in the current folder."""
+    if isinstance(name, str) and name not in DOMAINS and (job_file.parent / name).exists():
+        return str(job_file.parent / name)
+    return name
+
+
+def load_job(job_file: Path | None, overrides: dict[str, Any]) -> Job:
+    """The job in a file, with `overrides` on top. Checks all that needs no data."""
+    content: dict[str, Any] = {}
+    if job_file is not None:
+        content = {str(k).replace("-", "_"): v for k, v in read_mapping(job_file).items()}
+        methods = validated(Job, content, str(job_file)).methods
+        content["methods"] = [_beside(job_file, m) if is_space_file(m) else m for m in methods]
+        paths = INPUT_PATHS[:2] if content.get("domain") else INPUT_PATHS
+        content |= {key: _beside(job_file, content[key]) for key in paths if key in content}
+    job = validated(Job, content | overrides, "")
+    if job.objective is not None:
+        check_objective(job.objective)
+    if job.benchmark:
+        job.pair_list(DOMAINS[job.benchmark])
+    elif job.data is not None and not Path(job.data).expanduser().exists():
+        if Path(job.data).name != job.data or Path(job.data).suffix:
+            raise InputError(f"--data: there is no file or folder {job.data}")
+        raise unknown_name("benchmark", job.data, DOMAINS, "--data")
+    if job.per_class is not None and job.protocol != "sampled":
+        raise InputError("--per-class needs --protocol sampled; full uses every source row")
+    return job

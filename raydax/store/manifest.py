@@ -1,0 +1,137 @@
+"""search.yaml: what a search is, and which changes would make it another search."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from raydax.data.dataset import Kind
+from raydax.spec.objectives import ORACLE
+from raydax.spec.space import Space
+
+FORMAT = 1
+OWN_FILES = "own files"
+FOLDER_OF_DOMAINS = "a folder of domains"
+
+
+class Identity(BaseModel):
+    """With the domains' fingerprints and each method's space and objective, a search's identity.
+
+    data: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`.
+    """
+
+    data: str
+    task: Kind
+    scaling: str
+    protocol: str
+    splits: int
+    target_rows: int | None
+    folds: int
+    seed: int
+    scope: str
+
+
+class DomainRecord(BaseModel):
+    """`labels` and `per_class` are recorded only once they bear on a trial."""
+
+    rows: int
+    columns: int
+    features: str
+    labels: str | None = None
+    per_class: int | None = None
+
+
+class MethodRecord(BaseModel):
+    built_in: bool
+    objective: str
+    trials: int
+    space: Space
+
+
+class Manifest(BaseModel):
+    """id: random, and the same on every resume. title: the data's name, for people.
+
+    pairs: only ever appended to, since a pair's files are named by its place here.
+    methods: those of the latest command first, in its order. job: that command, for the record.
+    status: "finished" also when the time limit ended it; a killed search stays "running".
+    """
+
+    format: int = FORMAT
+    id: str
+    title: str
+    status: Literal["running", "stopped", "failed", "finished"] = "running"
+    identity: Identity
+    domains: dict[str, DomainRecord]
+    pairs: list[tuple[str, str]]
+    methods: dict[str, MethodRecord]
+    notes: list[str] = []
+    warnings: list[str] = []
+    job: dict[str, Any] = {}
+    packages: dict[str, str] = {}
+
+    @property
+    def own_data(self) -> bool:
+        return self.identity.data == OWN_FILES
+
+    @property
+    def oracle(self) -> bool:
+        """Whether target labels steered the search, which every output must say."""
+        return any(method.objective == ORACLE for method in self.methods.values())
+
+
+def _space_difference(stored: Space, asked: Space) -> str | None:
+    if stored.sampler != asked.sampler:
+        return "sampler"
+    for name in {**stored.parameters, **asked.parameters}:
+        if stored.parameters.get(name) != asked.parameters.get(name):
+            return name
+    return None
+
+
+def first_difference(stored: Manifest, asked: Manifest) -> str | None:
+    """Why `asked` does not continue `stored`; None if it does."""
+    for name, value in stored.identity:
+        if (now := getattr(asked.identity, name)) != value:
+            return f"its {name} was {value}, not {now}"
+    for name, domain in stored.domains.items():
+        other = asked.domains.get(name)
+        if other is None:
+            return f"its data had the domain {name!r}"
+        if (domain.rows, domain.columns) != (other.rows, other.columns):
+            return (
+                f"its data for {name!r} had {domain.rows} rows of {domain.columns} features, "
+                f"not {other.rows} of {other.columns}"
+            )
+        if domain.features != other.features:
+            return f"its data for {name!r} had other feature values"
+        if domain.labels and other.labels and domain.labels != other.labels:
+            return f"its data for {name!r} had other labels"
+        if domain.per_class and other.per_class and domain.per_class != other.per_class:
+            return f"its per-class for {name!r} was {domain.per_class}, not {other.per_class}"
+    for name, method in stored.methods.items():
+        asked_objective = asked.job.get("objective")
+        if name in asked.methods:
+            if key := _space_difference(method.space, asked.methods[name].space):
+                return f"its space for {name!r} differed in {key!r}"
+            objective = asked.methods[name].objective
+        else:
+            objective = method.space.objective_given(asked_objective)
+        if objective != method.objective:
+            return f"its objective was {method.objective}, not {objective}"
+    if stored.identity.scope == "shared" and set(stored.pairs) != set(asked.pairs):
+        return "it had other pairs, which --scope shared cannot change"
+    return None
+
+
+def continued(stored: Manifest, asked: Manifest) -> Manifest:
+    """`asked`, keeping all that `stored` had besides."""
+    methods = asked.methods | {n: m for n, m in stored.methods.items() if n not in asked.methods}
+    for name, method in stored.methods.items():
+        trials = max(method.trials, methods[name].trials)
+        methods[name] = methods[name].model_copy(update={"trials": trials})
+    domains = dict(asked.domains)
+    for name, domain in stored.domains.items():
+        domains[name] = domains[name].model_copy(update=domain.model_dump(exclude_none=True))
+    pairs = list(dict.fromkeys([*stored.pairs, *asked.pairs]))
+    return asked.model_copy(
+        update={"id": stored.id, "methods": methods, "domains": domains, "pairs": pairs}
+    )
