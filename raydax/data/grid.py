@@ -82,7 +82,8 @@ def grid_table(
         start += 1
     check_size(origin, 0, len(names))
     numbers: list[int] = []
-    if bulk and (cells := bulk(start, len(names))):
+    one_line_each = not re.search("[\r\n]", "".join(chain.from_iterable(head[:start])))
+    if bulk and one_line_each and (cells := bulk(start, len(names))):
         numbers += range(start + 1, start + 1 + len(cells[0]))
     else:
         body = enumerate(chain(head[start:], rows), start + 1)

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and tables whose text stays text."""
 
+import csv
 import io
 import os
 import re
@@ -32,7 +33,11 @@ def write_table(frame: "pd.DataFrame", path: Path) -> str | None:
 
     In that case an .xlsx with text cells is written beside it.
     """
-    atomic_write(path, frame.to_csv(index=False, lineterminator="\n").encode())
+    text = frame.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:
+        # Older Pythons leave a lone carriage return unquoted, which would split its row.
+        text = frame.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    atomic_write(path, text.encode())
     formula = first_formula(frame)
     if formula is None:
         return None
