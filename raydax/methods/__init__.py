@@ -1,1 +1,59 @@
-"""Adapters, learners and the pipeline, as scikit-learn estimators."""
+"""Adapters, learners and the pipeline, as scikit-learn estimators.
+
+The names in `__all__` are public. The modules that hold them are not.
+"""
+
+from raydax.geometry.hellinger import squared_hellinger_distance
+from raydax.methods.base import Adapter, NoAdaptation
+from raydax.methods.coral import CORAL
+from raydax.methods.dlda import DLDA
+from raydax.methods.gca import GCA, GCA2, GCA3, CascadedGCA2, CascadedGCA3
+from raydax.methods.landmarks import Landmarks
+from raydax.methods.learners import RBFSVM, LinearSVM, NearestNeighbours, RBFRidge, Ridge
+from raydax.methods.pca import PCAProjection
+from raydax.methods.pipeline import AdaptedClassifier, AdaptedRegressor
+from raydax.methods.projections import DIP, DIPCC, SIE, SIECC
+from raydax.methods.refinement import Refinement
+from raydax.methods.scaling import Scaler
+from raydax.methods.selectors import KMM, SISS, KMMLandmarks
+from raydax.methods.skada_bridge import FromSkada, ToSkada
+from raydax.methods.subspaces import GFK, GFS, SubspaceAlignment
+from raydax.methods.tca import SSTCA, TCA
+
+__all__ = [
+    "CORAL",
+    "DIP",
+    "DIPCC",
+    "DLDA",
+    "GCA",
+    "GCA2",
+    "GCA3",
+    "GFK",
+    "GFS",
+    "KMM",
+    "RBFSVM",
+    "SIE",
+    "SIECC",
+    "SISS",
+    "SSTCA",
+    "TCA",
+    "AdaptedClassifier",
+    "AdaptedRegressor",
+    "Adapter",
+    "CascadedGCA2",
+    "CascadedGCA3",
+    "FromSkada",
+    "KMMLandmarks",
+    "Landmarks",
+    "LinearSVM",
+    "NearestNeighbours",
+    "NoAdaptation",
+    "PCAProjection",
+    "RBFRidge",
+    "Refinement",
+    "Ridge",
+    "Scaler",
+    "SubspaceAlignment",
+    "ToSkada",
+    "squared_hellinger_distance",
+]

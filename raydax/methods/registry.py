@@ -11,9 +11,11 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+import sklearn
+
 from raydax.data.dataset import Kind
 from raydax.errors import InputError, unknown_name
-from raydax.methods.base import Adapter
+from raydax.methods.foreign import make_adapter
 from raydax.methods.learners import CLASSIFIERS, REGRESSORS, Learner
 from raydax.methods.pipeline import Pipeline
 from raydax.methods.refinement import Refinement
@@ -37,9 +39,14 @@ def adapter_class(name: str) -> Any:
     if name not in ADAPTERS and not set(name) & set(".:"):
         raise unknown_name("adapter", name, ADAPTERS)
     try:
-        return pkgutil.resolve_name(ADAPTERS.get(name, name))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"the adapter {name!r} cannot be imported: {error}") from error
+        with sklearn.config_context():  # importing skada changes a global setting
+            found = pkgutil.resolve_name(ADAPTERS.get(name, name))
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        remedy = ". Install raydax[skada]." if getattr(error, "name", "") == "skada" else ""
+        raise InputError(f"the adapter {name!r} cannot be imported: {error}{remedy}") from error
+    if not callable(found):
+        raise InputError(f"the adapter {name!r} is not a class: write it as module:Class")
+    return found
 
 
 def _role(kind: Kind) -> str:
@@ -87,7 +94,7 @@ def build_pipeline(setting: Mapping[str, Value], kind: Kind, default_scaling: st
     if given["scaler"].get("scaling", "default") == "default":
         given["scaler"]["scaling"] = default_scaling
     return Pipeline(
-        _as_adapter(adapter_class(str(own.get("adapter", "none")))(**given["adapter"])),
+        make_adapter(adapter_class(str(own.get("adapter", "none"))), given["adapter"]),
         _learner_class(role, own.get(role, DEFAULT_LEARNERS[role]))(**given["learner"]),
         scaler=Scaler(**given["scaler"]),
         pca_dim=own.get("dim", own.get("pca_dim")),
@@ -96,10 +103,10 @@ def build_pipeline(setting: Mapping[str, Value], kind: Kind, default_scaling: st
     )
 
 
-def _as_adapter(candidate: Any) -> Adapter:
-    if isinstance(candidate, Adapter):
-        return candidate
-    raise InputError(f"{type(candidate).__name__} is not a subclass of raydax.methods.Adapter")
+def _check_own_adapter(space: Space, name: Value) -> None:
+    """Make an adapter that is not built in, on its default setting."""
+    setting = space.draw(lambda key, form: name if key == "adapter" else form.first)
+    build_pipeline({**setting, "adapter": name}, "classification", "source")
 
 
 def check_space(space: Space, where: str) -> None:
@@ -120,5 +127,8 @@ def check_space(space: Space, where: str) -> None:
         for key in space.parameters:
             if key not in valid:
                 raise unknown_name("parameter", key, sorted(valid))
+        for name in space.values("adapter"):
+            if name not in ADAPTERS:
+                _check_own_adapter(space, name)
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
