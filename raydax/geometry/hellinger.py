@@ -61,7 +61,7 @@ def row_terms(log_ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Density:
     """The kernel density estimate of the rows `own` of Z (N, d), to be read at all of Z's rows.
 
-    `strip` evaluates it. `add_slopes` and then `gradient` differentiate a function of its logs.
+    `evaluate` gives its logs; `add_slopes` and then `gradient` differentiate a function of them.
     """
 
     def __init__(self, Z: np.ndarray, own: slice, bandwidth: Bandwidth) -> None:
@@ -77,14 +77,15 @@ class Density:
         self.log_height = -np.log(2 * np.pi * variances).sum() / 2
         self.whitened = (self.centred @ self.whitening).astype(Z.dtype)
         self.left, right = exponent_factors(self.whitened)
-        self.right, self.extended = right[own], with_ones(self.whitened)
+        self.right, self.extended = right[own].T.copy(), with_ones(self.whitened)
         self.sums, self.total_slope = np.zeros_like(self.extended), 0.0
 
-    def strip(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """At `rows`: kernels (b, n) scaled to a largest of 1, the log of that scale (b,), and
-        whether a row's own kernel was left out (b,). The density is scale × the mean kernel.
+    def kernels(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The kernels at `rows` (b, n), each row scaled to a largest value of 1.
+
+        With them come the log of that scale (b,), and whether a row's own was left out (b,).
         """
-        exponents = self.left[rows] @ self.right.T
+        exponents = self.left[rows] @ self.right
         columns = np.arange(rows.start, rows.stop) - self.own.start
         left_out = (columns >= 0) & (columns < self.rows) & self.leaves_out
         exponents[left_out, columns[left_out]] = -np.inf
@@ -96,7 +97,7 @@ class Density:
 
     def evaluate(self, rows: slice) -> np.ndarray:
         """The log density at `rows`, (b,)."""
-        self._kernels, log_scale, left_out = self.strip(rows)
+        self._kernels, log_scale, left_out = self.kernels(rows)
         self._moments = self._kernels @ self.extended[self.own]
         return log_scale + np.log(self._moments[:, -1] / (self.rows - left_out))
 
@@ -104,7 +105,7 @@ class Density:
         """Take a function's derivatives (b,) by the logs that `evaluate` has just returned."""
         shares = (slopes / self._moments[:, -1]).astype(self.sums.dtype)[:, None]
         self.sums[rows] += shares * self._moments
-        self.sums[self.own] += self._kernels.T @ (shares * self.extended[rows])
+        self.sums[self.own] += ((shares * self.extended[rows]).T @ self._kernels).T
         self.total_slope += slopes.sum()
 
     def gradient(self) -> np.ndarray:

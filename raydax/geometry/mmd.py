@@ -21,6 +21,6 @@ def mmd_and_gradient(Z: np.ndarray, sources: int, width: float) -> tuple[float, 
     for strip in strips(len(Z), len(Z)):
         kernel = exponentiate(left[strip] @ right[strip.start :].T)
         sums[strip] += kernel @ signed[strip.start :]
-        sums[strip.stop :] += kernel[:, len(kernel) :].T @ signed[strip]
+        sums[strip.stop :] += (signed[strip].T @ kernel[:, len(kernel) :]).T
     value = np.sum(signs * sums[:, -1:], dtype=np.float64)
     return float(value), 2 * scale * signs * pulls(sums, U)

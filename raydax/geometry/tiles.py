@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-STRIP_CELLS = 200_000
+STRIP_CELLS = 130_000
 LEAST_STRIP_ROWS = 32
 # Far smaller kernel values, times small weights, are subnormal in float32 and very slow.
 LEAST_EXPONENT = -40.0

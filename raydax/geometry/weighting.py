@@ -45,7 +45,7 @@ def weighted_hellinger(Z: np.ndarray, sources: int, bandwidth: Bandwidth) -> Obj
     """
     targets = len(Z) - sources
     p, q = Density(Z, slice(0, sources), bandwidth), Density(Z, slice(sources, len(Z)), bandwidth)
-    kernels, log_scale, _ = p.strip(slice(0, len(Z)))
+    kernels, log_scale, _ = p.kernels(slice(0, len(Z)))
     offsets = log_scale - np.concatenate([q.evaluate(rows) for rows in strips(len(Z), targets)])
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:

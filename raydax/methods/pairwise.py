@@ -4,11 +4,23 @@ import numpy as np
 from scipy import linalg
 
 from raydax.geometry import moments
+from raydax.geometry.kernels import median_squared_distance
 from raydax.methods.memo import shared
 
 QUICK_AXES = 48
 # Below this share of the first variance, float32 cannot be trusted with an axis.
 QUICK_VARIANCE = 1e-4
+# The median of so many rows' distances is within a few percent, and every fold needs its own.
+WIDTH_ROWS = 400
+
+
+def sample_rows(X: np.ndarray, limit: int) -> np.ndarray:
+    return X if len(X) <= limit else X[moments.spread_rows(len(X), limit)]
+
+
+def typical_squared_distance(rows: np.ndarray) -> float:
+    """σ: the median squared distance between distinct rows, among at most 400 seeded ones."""
+    return median_squared_distance(sample_rows(rows, WIDTH_ROWS).astype(np.float64))
 
 
 @shared
@@ -18,11 +30,11 @@ def working_rows(Xs: np.ndarray, Xt: np.ndarray, limit: int) -> np.ndarray:
     They are centred and brought to a mean square of 1 beforehand, so that neither the features'
     offset nor their unit costs digits.
     """
-    rows = np.vstack([X[moments.spread_rows(len(X), limit)] for X in (Xs, Xt)])
+    rows = np.vstack([sample_rows(X, limit) for X in (Xs, Xt)])
     rows -= rows[0].copy()  # constant columns become exactly 0, which their mean would not give
     rows -= rows.mean(axis=0)
-    rows /= np.sqrt(np.vdot(rows, rows) / rows.size) or 1.0
-    return rows.astype(np.float32)
+    factor = 1 / (np.sqrt(np.vdot(rows, rows) / rows.size) or 1.0)
+    return np.multiply(rows, factor, out=np.empty(rows.shape, np.float32))
 
 
 @shared

@@ -9,13 +9,12 @@ import numpy as np
 
 from raydax.geometry import grassmann
 from raydax.geometry.hellinger import Bandwidth, hellinger_and_gradient
-from raydax.geometry.kernels import median_squared_distance
 from raydax.geometry.mmd import mmd_and_gradient
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import Adapter, Side, check_choice, check_range
 from raydax.methods.groups import group_residuals, label_groups
 from raydax.methods.memo import shared
-from raydax.methods.pairwise import joint_mean, leading_axes, working_rows
+from raydax.methods.pairwise import joint_mean, leading_axes, typical_squared_distance, working_rows
 from raydax.methods.statistics import project
 
 DIP_CLUSTERING = 0.002
@@ -176,7 +175,7 @@ def projection_objective(
     clustering: float,
 ) -> grassmann.Objective:
     """The distance between the first `sources` rows of X W and the rest, plus the class term."""
-    sigma = median_squared_distance(X[:sources] @ start)
+    sigma = typical_squared_distance(X[:sources] @ start.astype(X.dtype))
 
     def objective(basis: np.ndarray) -> tuple[float, np.ndarray]:
         Z = X @ basis.astype(X.dtype)

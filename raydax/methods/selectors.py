@@ -6,16 +6,11 @@ import numpy as np
 
 from raydax.geometry import weighting
 from raydax.geometry.hellinger import Bandwidth
-from raydax.geometry.kernels import median_squared_distance
-from raydax.geometry.moments import spread_rows
 from raydax.methods.base import Adapter, Side, check_range
 from raydax.methods.groups import label_groups
 from raydax.methods.memo import shared
-from raydax.methods.pairwise import leading_axes, working_rows
+from raydax.methods.pairwise import leading_axes, typical_squared_distance, working_rows
 from raydax.methods.statistics import take_rows
-
-# The median of this many rows' distances is within a few percent, and is needed in every fold.
-WIDTH_ROWS = 300
 
 
 class _Selector(Adapter):
@@ -151,8 +146,7 @@ class SISS(_LandmarkSelector):
 
 
 def _mean_kernels(rows: np.ndarray, sources: int, width: float) -> tuple[np.ndarray, np.ndarray]:
-    sigma = median_squared_distance(rows[spread_rows(sources, WIDTH_ROWS)].astype(np.float64))
-    return weighting.mean_kernels(rows, sources, width * sigma)
+    return weighting.mean_kernels(rows, sources, width * typical_squared_distance(rows[:sources]))
 
 
 @shared
