@@ -1,1 +1,5 @@
-"""The automatic choice as a scikit-learn estimator."""
+"""`AutoAdapter`: the search as a scikit-learn estimator."""
+
+from raydax.auto.estimator import AutoAdapter
+
+__all__ = ["AutoAdapter"]

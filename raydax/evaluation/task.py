@@ -36,6 +36,14 @@ class Task:
         return "regression" if self.labels.ndim == 2 else "classification"
 
 
+def numbered(labels: np.ndarray, regression: bool) -> tuple[np.ndarray | None, np.ndarray]:
+    """The classes and each row's class number (n,); or None and the outputs (n, outputs)."""
+    if regression:
+        return None, np.asarray(labels, dtype=float).reshape(len(labels), -1)
+    classes, numbers = np.unique(labels, return_inverse=True)
+    return classes, numbers.ravel()
+
+
 def _cut(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """A view where that will do: the memo makes it read-only, and X may be the caller's."""
     return np.ascontiguousarray(X).view() if len(rows) == len(X) else X[rows]

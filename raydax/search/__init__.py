@@ -1,1 +1,58 @@
-"""The search."""
+"""The search: `python -m raydax.search`, and `run`, which is the same as a function."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from raydax.errors import SearchError
+
+if TYPE_CHECKING:
+    from raydax.search.outputs import Result
+
+__all__ = ["run"]
+
+
+def run(
+    X: Any = None,
+    y: Any = None,
+    X_target: Any = None,
+    y_target: Any = None,
+    *,
+    job: str | Path | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> "Result":
+    """Search, write the outputs, and return the tables and the model.
+
+    The data is `X, y, X_target` (arrays or frames; `y_target` is for grading only), or whatever
+    the options name. They are the command line's, with underscores; `source`, `target` and `data`
+    may be data frames, and `objective` a function. `job` is a job file that they override, and
+    may also be the only positional argument.
+
+    Raises InputError for bad input, and SearchError if the search could not go on or no trial at
+    all succeeded.
+    """
+    from raydax.search.inputs import has_own_data
+    from raydax.search.methods import load_methods
+    from raydax.search.own_code import import_path_of
+    from raydax.spec.job import load_job
+
+    if isinstance(X, str | Path) and y is None and X_target is None:
+        job, X = X, None
+    arrays = {"X": X, "y": y, "X_target": X_target, "y_target": y_target}
+    objects = {name: array for name, array in arrays.items() if array is not None}
+    for name in ("data", "source", "target"):
+        if hasattr(options.get(name), "columns"):
+            objects[name] = options.pop(name)
+    if callable(options.get("objective")):
+        options["objective"] = import_path_of(options["objective"])
+    given = {name: value for name, value in options.items() if value is not None}
+    checked = load_job(Path(job) if job else None, given)
+    methods = load_methods(checked, has_own_data(checked, objects))
+
+    from raydax.search.runner import run_search
+    from raydax.search.terminal import Terminal
+
+    result = run_search(checked, methods, objects, Terminal(quiet))
+    if not (result.trials.state == "complete").any():
+        raise SearchError(f"no trial succeeded; the first failed with {result.trials.reason[0]}")
+    return result

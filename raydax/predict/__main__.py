@@ -1,0 +1,43 @@
+"""python -m raydax.predict OUT FILE"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from raydax.command import run_command
+from raydax.spec.files import validated
+from raydax.spec.reading import ReadOptions
+
+
+def _reading(name: str) -> Any:
+    return typer.Option(help=ReadOptions.model_fields[name].description, metavar="TEXT")
+
+
+def predict(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder of a search.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="New rows of the target's kind.")],
+    output: Annotated[Path | None, typer.Option(help="Write this CSV file instead.")] = None,
+    trust: Annotated[
+        list[str] | None, typer.Option(help="A type in the model that you vouch for.")
+    ] = None,
+    delimiter: Annotated[str | None, _reading("delimiter")] = None,
+    decimal: Annotated[str | None, _reading("decimal")] = None,
+    encoding: Annotated[str | None, _reading("encoding")] = None,
+    header_row: Annotated[str | None, _reading("header_row")] = None,
+    sheet: Annotated[str | None, _reading("sheet")] = None,
+    features_key: Annotated[str | None, _reading("features_key")] = None,
+    samples_in: Annotated[str | None, _reading("samples_in")] = None,
+) -> None:
+    """Print CSV predictions for new rows. The file is read as the search's files were."""
+    changes = {k: v for k, v in locals().items() if k in ReadOptions.model_fields and v is not None}
+    from raydax.predict.files import predict_file
+
+    validated(ReadOptions, changes, "")
+    for notice in predict_file(out, file, output, changes, trust or ()):
+        print(f"Warning: {notice}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    run_command(predict, "python -m raydax.predict")

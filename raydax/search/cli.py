@@ -1,0 +1,74 @@
+"""The command line. Its flags are the fields of `Job`."""
+
+import inspect
+import signal
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+
+from raydax.command import run_command
+from raydax.search import run
+from raydax.spec.job import Job
+from raydax.spec.reading import ReadOptions
+
+# The usual flags come first in the help, and those that settle a file's reading last.
+FIRST = ("data", "data_dir", "source", "target", "label", "id", "domain", "task")
+FLAGS = sorted(
+    dict.fromkeys([*FIRST, *Job.model_fields]),
+    key=lambda name: name in ReadOptions.model_fields and name not in FIRST,
+)
+
+
+def _metavar(annotation: Any) -> str:
+    kinds = [annotation, *get_args(annotation)]
+    if literal := next((kind for kind in kinds if get_origin(kind) is Literal), None):
+        return "|".join(get_args(literal))
+    if get_origin(annotation) is list:
+        return "A,B"
+    return "PATH" if Path in kinds else "N" if int in kinds or float in kinds else "TEXT"
+
+
+def _flag(name: str) -> inspect.Parameter:
+    """Flags stay text here, so that `Job` checks them just as it checks a job file."""
+    field = Job.model_fields[name]
+    default = "" if field.default in (None, []) else f" Default: {field.default}."
+    option = typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=f"{field.description}{default}",
+        metavar=_metavar(field.annotation),
+        show_default=False,
+    )
+    kind: Any = list[str] | None if get_origin(field.annotation) is list else str | None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+def search(job_file: Path | None = None, **flags: Any) -> None:
+    """Search domain adaptation methods and their settings, choosing without target labels.
+
+    Run the same command again to resume a search, or with more trials, methods or pairs to
+    continue it.
+    """
+    # A list is `--methods a,b`, or the flag repeated, which lets an item hold a comma.
+    given = {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in flags.items()}
+    if run(job=job_file, **given).failed:
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    argument = typer.Argument(
+        metavar="[JOB.yaml]", help="A file with these options' names; flags override it."
+    )
+    first = inspect.Parameter(
+        "job_file",
+        inspect.Parameter.POSITIONAL_OR_KEYWORD,
+        default=None,
+        annotation=Annotated[Path | None, argument],
+    )
+    parameters = [first, *map(_flag, FLAGS)]
+    search.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    search.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run_command(search, "python -m raydax.search")

@@ -1,0 +1,83 @@
+"""From a job's options to its data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from raydax.data.benchmarks import load_benchmark
+from raydax.data.dataset import Dataset
+from raydax.errors import InputError
+from raydax.search.locations import check_data_dir
+from raydax.spec.job import Job
+from raydax.spec.reading import ReadOptions
+from raydax.store.manifest import FOLDER_OF_DOMAINS, OWN_FILES
+
+if TYPE_CHECKING:
+    from raydax.data.own import OwnData
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """origin: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`. title: a name for people."""
+
+    dataset: Dataset
+    origin: str
+    title: str
+    own: "OwnData | None" = None
+
+
+def read_options(job: Job) -> ReadOptions:
+    return ReadOptions(**job.model_dump(include=set(ReadOptions.model_fields)))
+
+
+def has_own_data(job: Job, objects: dict[str, Any]) -> bool:
+    """Whether there is one source and one target of the user's, and so a model to make."""
+    if objects or job.data is None:
+        return bool(objects or job.source or job.target)
+    return not job.benchmark and not Path(job.data).expanduser().is_dir()
+
+
+def load_inputs(job: Job, objects: dict[str, Any]) -> Inputs:
+    """`objects` are arrays or frames given from Python, by the name of their argument."""
+    options = read_options(job)
+    if not has_own_data(job, objects):
+        if job.source or job.target:
+            raise InputError("--source and --target don't go with this --data; use --pairs")
+        if job.benchmark:
+            if unused := list(options.model_dump(exclude_defaults=True)):
+                flag = unused[0].replace("_", "-")
+                raise InputError(f"--{flag} is for your own files; give --source and --target")
+            check_data_dir(job.data_dir)
+            return Inputs(load_benchmark(job.benchmark, job.data_dir), job.benchmark, job.benchmark)
+        from raydax.data.own import load_folder
+
+        dataset = load_folder(Path(str(job.data)).expanduser(), options)
+        return Inputs(dataset, FOLDER_OF_DOMAINS, dataset.name)
+    own, title = _load_own(job, objects, options)
+    return Inputs(own.dataset, OWN_FILES, title, own)
+
+
+def _load_own(job: Job, objects: dict[str, Any], options: ReadOptions) -> tuple["OwnData", str]:
+    from raydax.data import own
+
+    if objects.keys() & {"X", "X_target"}:
+        if not objects.keys() >= {"X", "X_target"} or job.data or job.source or job.target:
+            raise InputError("give X, y and X_target together, and no other data")
+        arrays = map(objects.get, ("X", "y", "X_target", "y_target"))
+        return own.load_arrays(*arrays, options), "arrays"
+    table = objects.get("data", job.data and Path(job.data).expanduser())
+    if table is not None:
+        if job.domain is None:
+            raise InputError(
+                "--data with one table needs --domain; for two, use --source, --target"
+            )
+        loaded = own.load_table(table, options, job.source, job.target)
+        return loaded, f"{job.source} to {job.target}"
+    sides = {"source": job.source, "target": job.target}
+    for side, name in sides.items():
+        if name is None and side not in objects:
+            hint = "; for one table of both domains, use --data with --domain" * bool(job.domain)
+            raise InputError(f"--{side} is missing: give both --source and --target{hint}")
+    given = [objects.get(side, Path(name or "").expanduser()) for side, name in sides.items()]
+    title = " to ".join(Path(name).stem if name else side for side, name in sides.items())
+    return own.load_own(given[0], given[1], options), title

@@ -1,0 +1,53 @@
+"""From a job's list of methods to checked spaces and budgets."""
+
+import itertools
+from pathlib import Path
+
+from raydax.errors import InputError
+from raydax.search.own_code import OwnCode, allow_imports_from, find_own_code
+from raydax.spec.job import DEFAULT_TRIALS, Job
+from raydax.spec.objectives import ORACLE, check_objective, is_import_path
+from raydax.spec.space import Space, is_space_file, load_space, method_name
+from raydax.store.manifest import MethodRecord
+
+LARGEST_GRID = 100_000
+
+
+def method_record(job: Job, space: Space, built_in: bool) -> MethodRecord:
+    trials = job.trials or space.trials or DEFAULT_TRIALS
+    if space.sampler == "grid":
+        wanted = job.trials or space.trials or LARGEST_GRID
+        trials = sum(1 for _ in itertools.islice(space.grid(), wanted))
+    objective = space.objective_given(job.objective)
+    return MethodRecord(built_in=built_in, objective=objective, trials=trials, space=space)
+
+
+def load_methods(job: Job, own_data: bool) -> dict[str, MethodRecord]:
+    """Reads the space files. This imports nothing heavy, so a misspelt name is refused at once."""
+    methods = {}
+    for method in job.method_list(own_data):
+        space, name = load_space(method), method_name(method)
+        if name in methods or name.startswith("."):
+            raise InputError(f"{method}: a method is named by its file; rename it from {name!r}")
+        if space.objective == ORACLE:
+            raise InputError(f"{method}: oracle reads target labels; ask by --objective oracle")
+        if is_space_file(method):
+            allow_imports_from(Path(method).parent)
+        methods[name] = method_record(job, space, built_in=not is_space_file(method))
+        check_objective(methods[name].objective)
+    allow_imports_from(Path.cwd())
+    return methods
+
+
+def check_methods(job: Job, methods: dict[str, MethodRecord]) -> OwnCode:
+    """Refuse names that no stage reads, and find the user's code that workers will need."""
+    from raydax.methods.registry import check_space
+    from raydax.spec.adapters import ADAPTERS
+
+    files = {method_name(method): method for method in job.methods}
+    paths = []
+    for name, method in methods.items():
+        check_space(method.space, files.get(name, name))
+        paths += [str(path) for path in method.space.values("adapter") if path not in ADAPTERS]
+        paths += [method.objective] * is_import_path(method.objective)
+    return find_own_code(paths)

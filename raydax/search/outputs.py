@@ -1,0 +1,100 @@
+"""Everything that is derived from the finished batches."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from raydax.data.writing import write_table
+from raydax.evaluation.ensemble import Ensemble
+from raydax.evaluation.outcome import Outcome
+from raydax.evaluation.task import numbered
+from raydax.report.build import write_report
+from raydax.report.tables import results_table, trials_table
+from raydax.report.views import save_views
+from raydax.search.inputs import Inputs
+from raydax.search.plan import Plan
+from raydax.search.worker import one_thread
+from raydax.spec.objectives import ORACLE
+from raydax.spec.reading import ReadOptions
+from raydax.store.folder import Folder, Search
+
+if TYPE_CHECKING:
+    from raydax.store.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What `raydax.search.run` returns.
+
+    results, trials, predictions: the CSV files of those names in the folder `out`.
+    predictions and model are None unless the data was your own source and target.
+    failed: (method, source, target) of each study in which no trial succeeded.
+    """
+
+    out: Path
+    results: pd.DataFrame
+    trials: pd.DataFrame
+    predictions: pd.DataFrame | None
+    model: "Model | None"
+    warnings: list[str]
+    failed: list[tuple[str, str, str]]
+
+    def __repr__(self) -> str:
+        return f"<Result of {len(self.trials):,} trials in {self.out}>"
+
+
+def modelled_outcome(search: Search) -> Outcome | None:
+    """The study whose ensemble is the model: the first listed method's, on a user's own data."""
+    first = next(iter(search.manifest.methods))
+    outcomes = (o for o in search.outcomes if o.method == first and o.objective_values)
+    return next(outcomes, None) if search.manifest.own_data else None
+
+
+def _fit_model(outcome: Outcome, inputs: Inputs, options: ReadOptions) -> "Model":
+    from raydax.store.model import Model
+
+    source, target = (inputs.dataset.domains[side] for side in ("source", "target"))
+    assert inputs.own is not None
+    assert source.labels is not None
+    oracle = outcome.objective == ORACLE
+    members = outcome.selections[ORACLE if oracle else "ensemble"].members
+    ensemble = Ensemble([outcome.trials[n].setting for n in members], inputs.dataset.scaling)
+    classes, labels = numbered(source.labels, outcome.pair.regression)
+    with one_thread(len(source.features) + len(target.features)):
+        ensemble.fit(source.features, labels, target.features)
+    return Model(ensemble, inputs.own.encoder, classes, options, outcome.method, oracle)
+
+
+def write_outputs(
+    folder: Folder, search: Search, plan: Plan, inputs: Inputs, options: ReadOptions
+) -> Result:
+    results, trials = results_table(search), trials_table(search)
+    notices = [
+        write_table(results, folder.path / "results.csv"),
+        write_table(trials, folder.path / "trials.csv"),
+    ]
+    model = predictions = None
+    if inputs.own and (outcome := modelled_outcome(search)):
+        from raydax.store.model import save_model
+
+        model = _fit_model(outcome, inputs, options)
+        save_model(model, folder.path / "model")
+        predictions = model.table_of(inputs.dataset.domains["target"].features, inputs.own.ids)
+        notices.append(write_table(predictions, folder.path / "predictions.csv"))
+    with one_thread():
+        save_views(folder, search, plan.tasks)
+    write_report(folder, search)
+    chosen = modelled_outcome(search)
+    warnings = [
+        *search.manifest.warnings,
+        *(chosen.choice.warnings if chosen and chosen.choice else ()),
+    ]
+    failed = [
+        (outcome.method, outcome.pair.source, outcome.pair.target)
+        for outcome in search.outcomes
+        if not outcome.objective_values
+    ]
+    warnings += filter(None, notices)
+    return Result(folder.path, results, trials, predictions, model, warnings, failed)

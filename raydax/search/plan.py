@@ -1,0 +1,179 @@
+"""From a job and its data to tasks, and the manifest that says which search this is."""
+
+import hashlib
+import itertools
+import re
+import uuid
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+import raydax
+from raydax.data.dataset import Dataset
+from raydax.data.protocol import DEFAULT_PER_CLASS, SEARCH_ROWS, search_rows
+from raydax.errors import InputError
+from raydax.evaluation.grading import truth_of
+from raydax.evaluation.outcome import Pair
+from raydax.evaluation.task import Task, fingerprint, make_task, numbered
+from raydax.methods.registry import adapter_class
+from raydax.search.inputs import Inputs
+from raydax.spec.job import DEFAULT_SPLITS, Job
+from raydax.spec.objectives import ORACLE, check_objective
+from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
+
+PACKAGES = ("numpy", "scipy", "scikit-learn", "optuna", "ray", "mlflow", "skops")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The manifest that the job asks for, with a task and a pair record by (source, target)."""
+
+    manifest: Manifest
+    tasks: dict[tuple[str, str], Task]
+    pairs: dict[tuple[str, str], Pair]
+
+    def default_out(self) -> Path:
+        """The same for a command that continues this search, and another for other data."""
+        manifest = self.manifest
+        facts = [manifest.identity, manifest.job.get("objective"), manifest.job.get("per_class")]
+        for domain in manifest.domains.values():
+            facts += [domain.features, manifest.own_data and domain.labels]
+        name = re.sub(r"\W+", "-", manifest.title).strip("-")[:60]
+        return Path("runs") / f"{name}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:6]}"
+
+
+def _pair_names(job: Job, dataset: Dataset) -> list[tuple[str, str]]:
+    def can_teach(name: str) -> bool:
+        domain = dataset.domains[name]
+        rows = domain.labelled_rows
+        return domain.labels is not None and len(np.unique(domain.labels[rows], axis=0)) > 1
+
+    asked = job.pair_list(tuple(dataset.domains))
+    teachers = set(filter(can_teach, dataset.domains))
+    for source, _ in asked:
+        if source not in teachers:
+            raise InputError(f"--pairs: {source!r} can't be a source; it needs two or more labels")
+        if dataset.pairs and not set(asked) <= set(dataset.pairs):
+            raise InputError(f"--pairs: this data has only {':'.join(dataset.pairs[0])}")
+    every = dataset.pairs or itertools.permutations(dataset.domains, 2)
+    if pairs := asked or [pair for pair in every if pair[0] in teachers]:
+        return pairs
+    raise InputError(f"{dataset.name}: no domain can be a source; one needs two or more labels")
+
+
+def _per_class(job: Job, dataset: Dataset, source: str) -> int:
+    if isinstance(job.per_class, int):
+        return job.per_class
+    return (dataset.per_class | (job.per_class or {})).get(source, DEFAULT_PER_CLASS)
+
+
+def _labels_fingerprint(classes: np.ndarray | None, labels: np.ndarray, rows: np.ndarray) -> str:
+    names = np.array(repr([] if classes is None else classes.tolist()).encode())
+    return fingerprint(names, labels, rows)
+
+
+def make_plan(job: Job, inputs: Inputs, methods: dict[str, MethodRecord]) -> Plan:
+    dataset, regression = inputs.dataset, inputs.dataset.kind == "regression"
+    for method in methods.values():
+        check_objective(method.objective, regression)
+    notes = list(dataset.notes)
+    splits = job.splits or DEFAULT_SPLITS[job.protocol]
+    if job.protocol == "full" and dataset.target_rows is None:
+        notes += ["The full protocol has one draw, so --splits is ignored."] * (
+            (job.splits or 1) > 1
+        )
+        splits = 1
+    identity = Identity(
+        data=inputs.origin,
+        task=dataset.kind,
+        scaling=dataset.scaling,
+        splits=splits,
+        target_rows=dataset.target_rows,
+        **job.model_dump(include={"protocol", "folds", "seed", "scope"}),
+    )
+    domains = {
+        name: DomainRecord(
+            rows=len(d.features), columns=d.features.shape[1], features=fingerprint(d.features)
+        )
+        for name, d in dataset.domains.items()
+    }
+    tasks, pairs = {}, {}
+    for names in _pair_names(job, dataset):
+        source, target = (dataset.domains[name] for name in names)
+        assert source.labels is not None
+        rows, per_class = source.labelled_rows, _per_class(job, dataset, source.name)
+        classes, labels = numbered(source.labels[rows], regression)
+        domains[source.name].labels = _labels_fingerprint(classes, labels, rows)
+        domains[source.name].per_class = per_class if job.protocol == "sampled" else None
+        task = tasks[names] = make_task(
+            source.features if source.known is None else source.features[rows],
+            labels,
+            target.features,
+            name=source.name,
+            per_class=per_class,
+            **identity.model_dump(exclude={"data", "task", "scope"}),
+        )
+        searched = search_rows(len(target.features), job.seed)
+        drawn = [searched[draw.target_rows] for draw in task.draws]
+        truth = truth_of(target, classes, drawn)
+        pairs[names] = Pair(*names, task.labels, classes, np.stack(drawn), truth)
+        if job.objective == ORACLE:
+            if truth is None or target.labels is None:
+                raise InputError(f"--objective oracle needs labels, and {target.name!r} has none")
+            known = target.labelled_rows
+            record = _labels_fingerprint(*numbered(target.labels[known], regression), known)
+            domains[target.name].labels = record
+        notes += _small_classes(source.name, classes, labels, job.folds, domains[source.name])
+    manifest = Manifest(
+        id=uuid.uuid4().hex,
+        title=inputs.title,
+        identity=identity,
+        domains=domains,
+        pairs=list(pairs),
+        methods=methods,
+        notes=list(dict.fromkeys(notes + _sampling_notes(domains, tasks, methods))),
+        warnings=list(dataset.warnings),
+        job=job.model_dump(mode="json", exclude_defaults=True, exclude={"tracking_uri", "address"}),
+        packages={"raydax": raydax.__version__} | {n: metadata.version(n) for n in PACKAGES},
+    )
+    return Plan(manifest, tasks, pairs)
+
+
+def _small_classes(
+    source: str, classes: np.ndarray | None, labels: np.ndarray, folds: int, domain: DomainRecord
+) -> list[str]:
+    if classes is None:
+        return []
+    notes, counts = [], np.bincount(labels)
+    needs = {f"the {folds} folds": folds, f"a draw's {domain.per_class}": domain.per_class or 0}
+    for need, rows in needs.items():
+        if len(small := np.flatnonzero(counts < rows)):
+            listed = ", ".join(f"{classes[c].item()!r} ({counts[c]})" for c in small[:6])
+            notes.append(
+                f"{source}: fewer rows than {need} in class {listed}"
+                f"{' and others' * (len(small) > 6)}; the search uses what there is."
+            )
+    return notes
+
+
+def _sampling_notes(
+    domains: dict[str, DomainRecord],
+    tasks: dict[tuple[str, str], Task],
+    methods: dict[str, MethodRecord],
+) -> list[str]:
+    notes = [
+        f"{name}: trials are fitted, scored and graded on a seeded sample of about "
+        f"{SEARCH_ROWS:,} of its {domains[name].rows:,} rows."
+        for pair in tasks
+        for name in pair
+        if domains[name].rows > SEARCH_ROWS
+    ]
+    draws = [task.draws[0] for task in tasks.values()]
+    largest = max(max(len(draw.source_rows), len(draw.target_rows)) for draw in draws)
+    adapters = {str(name): None for m in methods.values() for name in m.space.values("adapter")}
+    limits = {name: getattr(adapter_class(name), "max_rows", largest) for name in adapters}
+    if capped := [f"{name} ({limit:,})" for name, limit in limits.items() if limit < largest]:
+        notes.append(f"These compare a seeded sample of each domain's rows: {', '.join(capped)}.")
+    return notes

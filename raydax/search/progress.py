@@ -1,0 +1,72 @@
+"""Progress with the time left: a bar in a terminal, and plain lines in a log."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from raydax.search.study import Study
+
+BAR_SECONDS = 0.25
+LOG_SECONDS = 10.0
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds))).removeprefix("0:")
+
+
+class ProgressDisplay:
+    def __init__(self, studies: Sequence[Study], console: Console) -> None:
+        self._studies, self._console = studies, console
+        self._total = sum(study.total for study in studies)
+        self._seconds_before = sum(study.seconds for study in studies)
+        self._started = self._shown = time.monotonic()
+        self._bar = Progress(
+            BarColumn(20), TextColumn("{task.description}"), console=console, auto_refresh=False
+        )
+        self._row = self._bar.add_task("", total=self._total)
+        self._live = console.is_terminal and not console.quiet
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._bar.start()
+        self._show()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._show(last=True)
+        if self._live:
+            self._bar.stop()
+
+    def update(self) -> None:
+        if time.monotonic() - self._shown >= (BAR_SECONDS if self._live else LOG_SECONDS):
+            self._show()
+
+    def _seconds_left(self, elapsed: float, done: int) -> float | None:
+        """Each study's remaining trials at its own mean cost, at the pace so far."""
+        spent = sum(study.seconds for study in self._studies)
+        if spent <= self._seconds_before or not done:
+            return None
+        work = sum(
+            (study.total - study.done)
+            * (study.seconds / study.done if study.done else spent / done)
+            for study in self._studies
+        )
+        return work * elapsed / (spent - self._seconds_before)
+
+    def _show(self, last: bool = False) -> None:
+        self._shown = time.monotonic()
+        elapsed, done = self._shown - self._started, sum(study.done for study in self._studies)
+        parts = [f"{done:,} of {self._total:,} trials"]
+        if failed := sum(study.failed for study in self._studies):
+            parts.append(f"{failed:,} failed")
+        parts.append(f"{clock(elapsed)} elapsed")
+        if not last and (left := self._seconds_left(elapsed, done)) is not None:
+            parts.append(f"about {clock(left)} left")
+        if self._live:
+            self._bar.update(self._row, completed=done, description=", ".join(parts), refresh=True)
+        else:
+            self._console.print(", ".join(parts))

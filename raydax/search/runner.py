@@ -1,0 +1,146 @@
+"""A search from start to end."""
+
+import contextlib
+import errno
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from raydax.errors import InputError, SearchError
+from raydax.search.driver import Executor, InProcess, drive
+from raydax.search.inputs import load_inputs, read_options
+from raydax.search.locations import lasting, lasting_tracking_uri
+from raydax.search.methods import check_methods, method_record
+from raydax.search.own_code import OwnCode
+from raydax.search.plan import Plan, make_plan
+from raydax.search.progress import ProgressDisplay
+from raydax.search.study import Lane, Study
+from raydax.search.terminal import Terminal
+from raydax.spec.job import Job
+from raydax.spec.objectives import ORACLE
+from raydax.store.folder import Folder
+from raydax.store.manifest import Manifest, MethodRecord, continued, first_difference
+from raydax.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    from raydax.search.outputs import Result
+
+
+def run_search(
+    job: Job, methods: dict[str, MethodRecord], objects: dict[str, Any], terminal: Terminal
+) -> "Result":
+    """`objects` are arrays or frames given from Python, by the name of their argument."""
+    own_code = check_methods(job, methods)
+    inputs = load_inputs(job, objects)
+    plan = make_plan(job, inputs, methods)
+    folder = Folder(lasting(job.out or plan.default_out()))
+    uri = lasting_tracking_uri(job.tracking_uri)
+    with _explained(folder.path), folder.locked(), contextlib.ExitStack() as cleanup:
+        manifest = _open_search(folder, job, plan)
+        tracker = None if job.track == "off" else Tracker(uri, job.track)
+        try:
+            if tracker:
+                cleanup.callback(tracker.close)
+                tracker.begin(folder.path)
+            terminal.opening(manifest, plan, folder.path)
+            studies = _studies(folder, manifest, plan)
+            if any(study.next_batch is not None for study in studies):
+                with (
+                    _executor(job, own_code) as executor,
+                    ProgressDisplay(studies, terminal.status) as display,
+                ):
+                    drive(studies, executor, job.time_limit, display.update)
+            if tracker:
+                tracker.results_ready()
+            from raydax.search.outputs import write_outputs
+
+            search = folder.read()
+            search.manifest.status = "finished"
+            result = write_outputs(folder, search, plan, inputs, read_options(job))
+            folder.write_manifest(search.manifest)
+            tracked = tracker.finish() if tracker else None
+        except BaseException as error:
+            stopped = isinstance(error, KeyboardInterrupt | SystemExit)
+            manifest.status = "stopped" if stopped else "failed"
+            terminal.interrupted(folder.path, stopped)
+            with contextlib.suppress(OSError):
+                folder.write_manifest(manifest)
+            if tracker:
+                tracker.abort("stopped" if stopped else "failed")
+            raise
+    if tracked and tracked.warning:
+        result = replace(result, warnings=[*result.warnings, tracked.warning])
+    terminal.closing(search, result, tracked)
+    return result
+
+
+@contextlib.contextmanager
+def _explained(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES):
+            raise
+        raise SearchError(
+            f"cannot write in {out}: {error.strerror}. Put that right, then run the same command."
+        ) from error
+
+
+def _open_search(folder: Folder, job: Job, plan: Plan) -> Manifest:
+    """Start the search in the folder, or continue the one that is there."""
+    manifest = plan.manifest
+    if stored := folder.stored_manifest():
+        for name, method in stored.methods.items():
+            if method.built_in and name in manifest.methods and manifest.methods[name].built_in:
+                manifest.methods[name] = method_record(job, method.space, built_in=True)
+        if difference := first_difference(stored, manifest):
+            raise InputError(
+                f"{folder.path} holds another search: {difference}. Use another --out."
+            )
+        manifest = continued(stored, manifest)
+    folder.write_manifest(manifest)
+    for names, pair in plan.pairs.items():
+        folder.write_pair(manifest.pairs.index(names), pair)
+    return manifest
+
+
+def _studies(folder: Folder, manifest: Manifest, plan: Plan) -> list[Study]:
+    """The job's studies, pair by pair, so that a pair's methods find its statistics in the memo."""
+    numbered = [(n, names) for n, names in enumerate(manifest.pairs) if names in plan.pairs]
+    shared = manifest.identity.scope == "shared"
+    studies = []
+    for group in [numbered] if shared else [[entry] for entry in numbered]:
+        for name, method in plan.manifest.methods.items():
+            lanes = [
+                Lane(
+                    plan.tasks[names],
+                    folder.trials(name, number),
+                    functools.partial(folder.write_batch, name, number),
+                    plan.pairs[names].truth if method.objective == ORACLE else None,
+                )
+                for number, names in group
+            ]
+            title = name if shared else f"{name} {':'.join(group[0][1])}"
+            seed = manifest.identity.seed
+            studies.append(Study(title, method.space, method.objective, method.trials, seed, lanes))
+    return studies
+
+
+@contextlib.contextmanager
+def _executor(job: Job, own_code: OwnCode) -> Iterator[Executor]:
+    if job.workers == 0:
+        yield InProcess(job.trial_timeout)
+        return
+    from raydax.search.cluster import connected
+
+    with connected(job.address, job.workers, own_code.modules) as own:
+        from raydax.search.ray_executor import RayExecutor
+
+        executor = RayExecutor(own, job.workers, job.trial_timeout, own_code.objects)
+        try:
+            yield executor
+        finally:
+            if not own:
+                executor.cancel()

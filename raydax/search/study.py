@@ -1,0 +1,150 @@
+"""A study in progress: which batch may start next, and which have finished."""
+
+import itertools
+import json
+import zlib
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from optuna.trial import FrozenTrial
+
+from raydax.evaluation.grading import Truth
+from raydax.evaluation.records import Trial
+from raydax.evaluation.selection import steering_score
+from raydax.evaluation.task import Task
+from raydax.methods.registry import effective
+from raydax.report.optuna_trials import frozen_trial
+from raydax.search.sampling import batches_seen, propose
+from raydax.spec.objectives import ORACLE
+from raydax.spec.space import Setting, Space
+from raydax.store.folder import BATCH_SIZE
+
+
+def _key(setting: Setting) -> str:
+    return json.dumps(setting, sort_keys=True)
+
+
+@dataclass(eq=False)
+class Lane:
+    """A study's trials on one pair. `truth` is given only under the objective `oracle`."""
+
+    task: Task
+    trials: dict[int, Trial] = field(default_factory=dict)
+    save: Callable[[Sequence[Trial]], None] | None = None
+    truth: Truth | None = None
+
+    def __post_init__(self) -> None:
+        # By setting, so that one drawn twice is computed once; None while it is being computed.
+        self.computed: dict[str, Trial | None] = {_key(t.setting): t for t in self.trials.values()}
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """Numbered settings to run on a lane's task."""
+
+    study: "Study"
+    lane: Lane
+    settings: tuple[tuple[int, Setting], ...]
+
+
+class Study:
+    """One method on one pair, or on several that share their settings."""
+
+    def __init__(
+        self, name: str, space: Space, objective: str, trials: int, seed: int, lanes: list[Lane]
+    ) -> None:
+        self.name, self.space, self.objective, self.seed = name, space, objective, seed
+        self.lanes = lanes
+        self._grid = list(itertools.islice(space.grid(), trials)) if space.sampler == "grid" else []
+        self.budget = len(self._grid) or trials
+        missing = [n for n in range(self.budget) if any(n not in lane.trials for lane in lanes)]
+        self._waiting = deque(sorted({number // BATCH_SIZE for number in missing}))
+        self._open: dict[int, dict[int, Setting]] = {}
+        self._history: list[FrozenTrial] = []
+        self._trials_seen = 0
+        self.total = self.budget * len(lanes)
+        self.done = sum(number < self.budget for lane in lanes for number in lane.trials)
+        self.failed = sum(not t.complete for lane in lanes for t in lane.trials.values())
+        self.seconds = sum(t.seconds for lane in lanes for t in lane.trials.values())
+
+    @property
+    def next_batch(self) -> int | None:
+        """The batch that can start now, if one can."""
+        if not self._waiting:
+            return None
+        batch = self._waiting[0]
+        needs = batches_seen(batch) if self.space.sampler == "tpe" else 0
+        return batch if min(self._open, default=needs) >= needs else None
+
+    @property
+    def has_first_trial(self) -> bool:
+        return all(0 in lane.trials for lane in self.lanes)
+
+    def start_batch(self) -> list[Work]:
+        batch = self._waiting.popleft()
+        numbers = range(batch * BATCH_SIZE, min((batch + 1) * BATCH_SIZE, self.budget))
+        settings = dict(zip(numbers, self._settings(batch), strict=False))
+        for lane in self.lanes:
+            settings |= {n: lane.trials[n].setting for n in numbers if n in lane.trials}
+        self._open[batch] = settings
+        works = []
+        for lane in self.lanes:
+            new = []
+            for number, setting in settings.items():
+                if _key(setting) not in lane.computed:
+                    lane.computed[_key(setting)] = None
+                    new.append((number, setting))
+            works += [Work(self, lane, tuple(new))] if new else []
+        self._close_batches()
+        return works
+
+    def record(self, lane: Lane, trials: Sequence[Trial]) -> None:
+        lane.computed |= {_key(trial.setting): trial for trial in trials}
+        self._close_batches()
+
+    def _settings(self, batch: int) -> list[Setting]:
+        kind = self.lanes[0].task.kind
+        if self._grid:
+            return [effective(s, kind) for s in self._grid[batch * BATCH_SIZE :][:BATCH_SIZE]]
+        if self.space.sampler == "tpe":
+            self._extend_history(batches_seen(batch) * BATCH_SIZE)
+        seed = zlib.crc32(repr((self.seed, self.name, batch)).encode())
+        return propose(self.space, batch, self._history, seed, lambda s: effective(s, kind))
+
+    def _extend_history(self, end: int) -> None:
+        for number in range(self._trials_seen, end):
+            trials = [lane.trials[number] for lane in self.lanes]
+            if all(trial.complete for trial in trials):
+                value = float(np.mean(list(map(self._value, self.lanes, trials))))
+                self._history.append(frozen_trial(self.space, trials[0].setting, value))
+        self._trials_seen = max(self._trials_seen, end)
+
+    def _value(self, lane: Lane, trial: Trial) -> float:
+        if self.objective == ORACLE:
+            assert lane.truth is not None
+            return lane.truth.merit(trial.predictions)
+        return trial.scores[steering_score(self.objective)]
+
+    def _close_batches(self) -> None:
+        for batch, settings in list(self._open.items()):
+            keys = {number: _key(setting) for number, setting in settings.items()}
+            if all(lane.computed[key] for lane in self.lanes for key in keys.values()):
+                for lane in self.lanes:
+                    self._keep(lane, batch, keys)
+                del self._open[batch]
+
+    def _keep(self, lane: Lane, batch: int, keys: dict[int, str]) -> None:
+        new = {}
+        for number, key in keys.items():
+            if number not in lane.trials and (trial := lane.computed[key]):
+                repeat = trial.number != number
+                new[number] = replace(trial, number=number, seconds=0.0) if repeat else trial
+        lane.trials |= new
+        if new and lane.save:
+            numbers = range(batch * BATCH_SIZE, (batch + 1) * BATCH_SIZE)
+            lane.save([lane.trials[number] for number in numbers if number in lane.trials])
+        self.done += len(new)
+        self.failed += sum(not trial.complete for trial in new.values())
+        self.seconds += sum(trial.seconds for trial in new.values())

@@ -1,0 +1,92 @@
+"""What a search tells the person who started it."""
+
+import re
+import shlex
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+if TYPE_CHECKING:
+    from raydax.search.outputs import Result
+    from raydax.search.plan import Plan
+    from raydax.store.folder import Search
+    from raydax.store.manifest import Manifest
+
+ORACLE_MARK = "ORACLE: target labels steered this search, so none of its figures is label-free."
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' text with no control characters that a terminal would obey."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+class Terminal:
+    """Progress and warnings go to standard error, and the answer to standard output."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        plain: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
+        plain |= {"soft_wrap": True, "quiet": quiet, "force_jupyter": False}
+        self.status = Console(stderr=True, **plain)
+        self.answer = Console(**plain)
+
+    def opening(self, manifest: "Manifest", plan: "Plan", out: Path) -> None:
+        identity, methods, pairs = manifest.identity, len(plan.manifest.methods), len(plan.pairs)
+        counts = {"method": methods, "pair": pairs, "draw": identity.splits, "fold": identity.folds}
+        sizes = ", ".join(f"{n} {word}{'s' * (n != 1)}" for word, n in counts.items())
+        self._tell(f"Searching {manifest.title} ({identity.protocol}): {sizes}. Folder: {out}")
+        for note in manifest.notes:
+            self._tell(f"Note: {note}")
+        if manifest.oracle:
+            self._tell(ORACLE_MARK, "bold yellow")
+
+    def interrupted(self, out: Path, stopped: bool) -> None:
+        self._tell(
+            f"{'Stopped' if stopped else 'Failed'}. Finished batches are kept in {out}; "
+            "run the same command to resume."
+        )
+
+    def closing(self, search: "Search", result: "Result", tracked: Any) -> None:
+        from raydax.search.summary import comparison_lines, verdict_lines
+
+        self._say("")
+        lines = verdict_lines(search, result) + comparison_lines(search, result.results)
+        for line in [*lines, ORACLE_MARK] if search.manifest.oracle else lines:
+            self._say(line)
+        self._failures(search, result)
+        for warning in result.warnings:
+            self._tell(f"Warning: {warning}", "yellow")
+        names = ["report.html", "results.csv", "trials.csv"]
+        names += ["predictions.csv", "model/"] * (result.model is not None)
+        self._say(f"\nOutputs in {result.out}: {', '.join(names)}")
+        if result.model is not None:
+            python, out = Path(sys.executable).name, shlex.quote(str(result.out))
+            self._say(f"Predict new rows: {python} -m raydax.predict {out} FILE")
+        if tracked and tracked.command:
+            self._say(f"MLflow: {tracked.command}")
+        if tracked and tracked.link:
+            self._say(f"{'  then open' if tracked.command else 'MLflow:'} {tracked.link}")
+
+    def _failures(self, search: "Search", result: "Result") -> None:
+        reasons = Counter(
+            (outcome.method, trial.reason)
+            for outcome in search.outcomes
+            for trial in outcome.trials.values()
+            if not trial.complete
+        )
+        for (method, reason), count in reasons.most_common(3):
+            self._tell(f"Warning: {count} of {method}'s trials failed: {reason}", "yellow")
+        if len(reasons) > 3:
+            self._tell("Warning: trials.csv has the reasons of the other failures.", "yellow")
+        if failed := [f"{method} on {source}:{target}" for method, source, target in result.failed]:
+            more = f" and {len(failed) - 3} more" * (len(failed) > 3)
+            self._tell(f"Error: no trial succeeded for {', '.join(failed[:3])}{more}.", "red")
+
+    def _say(self, text: str) -> None:
+        self.answer.print(printable(text))
+
+    def _tell(self, text: str, style: str | None = None) -> None:
+        self.status.print(printable(text), style=style)

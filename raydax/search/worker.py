@@ -1,0 +1,87 @@
+"""What runs a batch, in a Ray worker or in the driver: one BLAS thread, and a time limit."""
+
+import faulthandler
+import functools
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from raydax.data.protocol import SEARCH_ROWS
+from raydax.evaluation.records import Trial
+from raydax.evaluation.task import Task
+from raydax.evaluation.trial import run_trials
+from raydax.methods.memo import Memo
+from raydax.search.own_code import install
+from raydax.spec.space import Setting
+
+GRACE_SECONDS = 5
+
+_thread_pools = functools.cache(ThreadpoolController)
+_worker_memo = functools.cache(Memo)
+
+
+def one_thread(rows: int = 0) -> Any:
+    """A context with one BLAS thread: workers don't compete, and sums keep their order.
+
+    A final fit on more `rows` than any trial saw has no trial to agree with, and may use them all.
+    """
+    return _thread_pools().limit(limits=1 if rows <= 2 * SEARCH_ROWS else None)
+
+
+@contextmanager
+def _time_limit(timeout: float | None, may_exit: bool, used: float) -> Iterator[None]:
+    """Raise in Python code when time is up; if that goes unheeded, end the process."""
+    if timeout is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def expire(*_: object) -> None:
+        raise TimeoutError(f"the trial ran past --trial-timeout {timeout:g} s")
+
+    left = max(timeout - used, 1e-3)
+    previous = signal.signal(signal.SIGALRM, expire)
+    if may_exit:
+        faulthandler.dump_traceback_later(left + GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, left)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        if may_exit:
+            faulthandler.cancel_dump_traceback_later()
+
+
+def run_batch(
+    task: Task,
+    settings: Sequence[tuple[int, Setting]],
+    objective: str,
+    memo: Memo,
+    timeout: float | None,
+    may_exit: bool = False,
+) -> list[Trial]:
+    with one_thread():
+        guard = functools.partial(_time_limit, timeout, may_exit)
+        return run_trials(task, settings, objective, memo, guard)
+
+
+def run_remote_batch(
+    task: Task,
+    source: np.ndarray,
+    target: np.ndarray,
+    settings: Sequence[tuple[int, Setting]],
+    objective: str,
+    timeout: float,
+    live_objects: dict[str, Any],
+) -> list[Trial]:
+    """The Ray task. Features come apart from `task`, so that pairs share them in Ray's store."""
+    install(live_objects)
+    task = replace(task, source=source, target=target)
+    return run_batch(task, settings, objective, _worker_memo(), timeout, may_exit=True)
