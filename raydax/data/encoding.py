@@ -75,7 +75,7 @@ class TableEncoder:
         used, columns, width = self._used, self._match(table), len(self.feature_names)
         check_size(f"{table.origin}, once encoded,", len(table), width)
         numbers = NumberReader(table, self.decimal, self.missing)
-        features = np.zeros((len(table), width), order="F")
+        features = np.zeros((len(table), width))
         imputed: dict[str, int] = {}
         start = 0
         for raw, column in zip(used, columns, strict=True):
@@ -101,7 +101,7 @@ class TableEncoder:
         taken = {*columns, *(table.find(c.name) for c in self.source_columns if c.kind == "unused")}
         if extra := [column.name for column in table.columns if column not in taken]:
             remarks.notes.append(f"{table.origin}: left out {listing(extra)}, not in the source.")
-        return np.ascontiguousarray(features)
+        return features
 
     def _places(self, raw: RawColumn, table: Table, column: Column, remarks: Remarks) -> np.ndarray:
         """Each row's index among the categories; -1 for one that the source lacks."""

@@ -103,6 +103,8 @@ def grid_table(
 
 def _check_header(origin: str, names: list[str], number: int) -> None:
     """Say why a header that has none of the expected names may be no header at all."""
+    if names and re.match(r"[-+.\d]+\s+\d+:", " ".join(names)):
+        raise InputError(f"{origin} looks like svmlight. Give it the extension .svm.")
     numeric = sum(bool(re.fullmatch(r"[-+.,\deE]*\d", name)) for name in names)
     if 2 * numeric >= len(names) and names[:2] not in (["0", "1"], ["1", "2"]):
         raise InputError(

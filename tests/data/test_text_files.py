@@ -86,6 +86,7 @@ REFUSED = {
     r"no rows of data": HEADER,
     r"is empty": "\n\n",
     r"--header-row 0": "1.5,2,0\n2.5,3,1\n",
+    r"looks like svmlight": "+1 1:0.5 3:2\n-1 2:1\n",
     r"just one column.*--delimiter": CLEAN.replace(",", " "),
     r"not UTF-8 text.*--encoding": CLEAN.encode("cp1252"),
     r"only the label 'oak'": CLEAN.replace("ash", "oak"),
