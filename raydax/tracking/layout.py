@@ -1,0 +1,237 @@
+"""What MLflow should show for a search: its experiment and its runs. Nothing here calls MLflow."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from raydax import __version__
+from raydax.evaluation.outcome import Outcome
+from raydax.report.comparison import BASELINES, by_pair, method_summary
+from raydax.report.tables import STUDY_COLUMNS, metric_name, results_table, trials_table
+from raydax.spec.benchmarks import DOMAINS
+from raydax.spec.objectives import ORACLE
+from raydax.store.folder import Search
+from raydax.store.manifest import Manifest
+
+EXPERIMENT_PREFIX = "raydax/"
+REPORT_KEY = "report"
+TRIALS_FILE = "trials.json"
+RUNNING, FINISHED, FAILED = "RUNNING", "FINISHED", "FAILED"
+
+
+@dataclass
+class RunPlan:
+    """key: names the run within its search. parent: the key of the run above it.
+
+    figures: metrics with one value. steps: metrics as (step, value) points that only grow.
+    live: figures that still move, each as its latest point. files: artifacts by path.
+    """
+
+    key: str
+    name: str
+    tags: dict[str, str]
+    parent: str | None = None
+    status: str = RUNNING
+    params: dict[str, str] = field(default_factory=dict)
+    figures: dict[str, float] = field(default_factory=dict)
+    steps: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    live: dict[str, tuple[int, float]] = field(default_factory=dict)
+    files: dict[str, bytes | Path] = field(default_factory=dict)
+
+
+def digest(content: Any) -> str:
+    data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()[:12]
+
+
+def as_key(text: str) -> str:
+    """Text as a key, or inside a filter. A digest keeps apart the names that had to change."""
+    plain = re.sub(r"[^\w.\- ]|^\.", "_", text)[:200]
+    return text if text and plain == text else f"{plain}_{digest(text)[:6]}"
+
+
+def fingerprint(manifest: Manifest) -> str:
+    return digest({name: domain.features for name, domain in manifest.domains.items()})
+
+
+def experiment_name(manifest: Manifest) -> str:
+    """Searches share an experiment only if their figures may be ranked in one table."""
+    identity = manifest.identity
+    data = identity.data
+    if data not in DOMAINS:
+        data = f"{manifest.title[:200]} {fingerprint(manifest)[:6]}"
+    protocol = [identity.protocol]
+    if per_class := manifest.job.get("per_class"):
+        rows = per_class if isinstance(per_class, int) else digest(per_class)[:6]
+        protocol.append(f"per-class {rows}")
+    if identity.task == "regression" and identity.data not in DOMAINS:
+        protocol.append(identity.task)
+    if manifest.oracle:
+        protocol.append(ORACLE)
+    return f"{EXPERIMENT_PREFIX}{data}/{', '.join(protocol)}"
+
+
+def headline_key(search: Search) -> str:
+    """The metric that ranks the method runs."""
+    return f"mean_{metric_name(search)}" + (f"_{ORACLE}" if search.manifest.oracle else "")
+
+
+class Layout:
+    """final: no more trials will come. Until then, a run gets only what will not change."""
+
+    def __init__(self, search: Search, final: bool) -> None:
+        self._search, self._manifest, self._final = search, search.manifest, final
+        self._metric = metric_name(search)
+        self._results = results_table(search)
+        self._headline = ORACLE if self._manifest.oracle else "ensemble"
+        identity = self._manifest.identity
+        self._tags = {
+            "search": as_key(self._manifest.id),
+            "data": self._manifest.title,
+            "fingerprint": fingerprint(self._manifest),
+            "protocol": identity.protocol,
+            "seed": str(identity.seed),
+            "version": __version__,
+        } | ({ORACLE: "true"} if self._manifest.oracle else {})
+
+    def runs(self, with_trials: bool) -> Iterator[RunPlan]:
+        """All but the report's run, parents before their children."""
+        yield from self._method_runs()
+        if self._search.outcomes:
+            yield from self._pair_runs()
+        for outcome in self._search.outcomes if with_trials else ():
+            yield from self._trial_runs(outcome)
+
+    def report_run(self, files: Mapping[str, Path]) -> RunPlan:
+        """The one run that holds the search's files."""
+        tags = self._tags | {"level": "report"}
+        plan = RunPlan(REPORT_KEY, self._named("report"), tags, files=dict(files))
+        plan.params = {name: str(v) for name, v in self._manifest.identity if v is not None}
+        return plan
+
+    def _method_runs(self) -> Iterator[RunPlan]:
+        graded = self._results["mean"].notna().any()
+        summary = method_summary(self._results) if graded else pd.DataFrame()
+        results = self._results.to_csv(index=False, lineterminator="\n").encode()
+        identity = self._manifest.identity
+        for name, method in self._manifest.methods.items():
+            outcomes = [outcome for outcome in self._search.outcomes if outcome.method == name]
+            trials = [trial for outcome in outcomes for trial in outcome.trials.values()]
+            tags = self._tags | {"level": "method", "method": name, "objective": method.objective}
+            plan = RunPlan(_run_key(name), self._named(name), tags)
+            plan.params = {
+                key: str(getattr(identity, key)) for key in ("splits", "folds", "scope", "scaling")
+            }
+            row = summary.loc[name].dropna().to_dict() if name in summary.index else {}
+            figures = {self._summary_key(key): float(value) for key, value in row.items()}
+            if trials:
+                plan.files["results.csv"] = results
+            if self._final:
+                plan.figures = figures | {
+                    "pairs": len(outcomes),
+                    "trials": len(trials),
+                    "failed_trials": sum(not trial.complete for trial in trials),
+                    "trial_seconds": round(sum(trial.seconds for trial in trials), 3),
+                }
+                scores = [o.objective_values[n] for o in outcomes if (n := _best(o)) is not None]
+                if scores:
+                    plan.figures["mean_score"] = sum(scores) / len(scores)
+                plan.status = FINISHED if len(scores) == len(outcomes) else FAILED
+            elif trials:
+                plan.live["running_trials"] = len(trials), len(trials)
+                if (key := headline_key(self._search)) in figures:
+                    plan.live[f"running_{key}"] = len(trials), figures[key]
+            yield plan
+
+    def _pair_runs(self) -> Iterator[RunPlan]:
+        tables = trials_table(self._search).groupby(STUDY_COLUMNS, sort=False)
+        graded = by_pair(self._results, self._headline).to_dict("index")
+        sign = -1 if self._metric == "error" else 1
+        for outcome in self._search.outcomes:
+            method, pair = outcome.method, (outcome.pair.source, outcome.pair.target)
+            plan = self._below(outcome, "pair")
+            # Batches end in any order, and steps are only appended.
+            unbroken = takewhile(outcome.trials.__contains__, count())
+            numbers = list(outcome.trials if self._final else unbroken)
+            for key, values in self._trial_metrics(outcome).items():
+                if points := [(number, values[number]) for number in numbers if number in values]:
+                    plan.steps[key] = points
+            if self._settled(outcome):
+                best = _best(outcome)
+                plan.status = FAILED if best is None else FINISHED
+                if best is not None:
+                    plan.params = _params(outcome.trials[best].setting)
+                    plan.figures = {"score": outcome.objective_values[best], "best_trial": best}
+                for name, selection in outcome.selections.items():
+                    if selection.grades is not None:
+                        plan.figures[self._selection_key(name)] = float(selection.grades.mean())
+                table = tables.get_group((method, *pair)).dropna(axis="columns", how="all")
+                text = table.to_json(orient="split", index=False, double_precision=15)
+                plan.files[TRIALS_FILE] = text.encode()
+                tables_tag = json.dumps([{"path": TRIALS_FILE, "type": "table"}])
+                plan.tags["mlflow.loggedArtifacts"] = tables_tag
+            for baseline in BASELINES if self._final else ():
+                ours, theirs = (graded.get(name, {}).get(pair) for name in (method, baseline))
+                if pd.notna(ours) and pd.notna(theirs):
+                    plan.figures[f"pair_gain_over_{baseline}"] = sign * (ours - theirs)
+            yield plan
+
+    def _trial_runs(self, outcome: Outcome) -> Iterator[RunPlan]:
+        metrics = self._trial_metrics(outcome)
+        for number, trial in outcome.trials.items():
+            plan = self._below(outcome, "trial", number)
+            plan.status = FINISHED if trial.complete else FAILED
+            plan.params = _params(trial.setting)
+            plan.figures = {key: v[number] for key, v in metrics.items() if number in v}
+            plan.figures["seconds"] = round(trial.seconds, 4)
+            # A score relative to the other trials moves until the study ends.
+            if not self._settled(outcome):
+                plan.figures.pop("trial_score", None)
+            plan.tags |= {"reason": trial.reason[:1000]} if trial.reason else {}
+            yield plan
+
+    def _below(self, outcome: Outcome, level: str, *trial: int) -> RunPlan:
+        source, target = outcome.pair.source, outcome.pair.target
+        path = (outcome.method, source, target, *trial)
+        tags = {"level": level, "method": outcome.method, "source": source, "target": target}
+        name = " #".join([f"{outcome.method} {source} → {target}"[:200], *map(str, trial)])
+        parent = _run_key(*path[: 3 if trial else 1])
+        return RunPlan(_run_key(*path), self._named(name), self._tags | tags, parent)
+
+    def _trial_metrics(self, outcome: Outcome) -> dict[str, dict[int, float]]:
+        return {"trial_score": outcome.objective_values, f"trial_{self._metric}": outcome.grades}
+
+    def _settled(self, outcome: Outcome) -> bool:
+        whole = len(outcome.trials) >= self._manifest.methods[outcome.method].trials
+        return self._final or (whole and self._manifest.identity.scope == "pair")
+
+    def _named(self, name: str) -> str:
+        return f"{name} ({ORACLE})" if self._manifest.oracle else name
+
+    def _selection_key(self, selection: str) -> str:
+        return self._metric if selection == "ensemble" else f"{self._metric}_{selection}"
+
+    def _summary_key(self, column: str) -> str:
+        is_selection = column != "pairs" and not column.startswith("gain_over_")
+        return f"mean_{self._selection_key(column)}" if is_selection else column
+
+
+def _run_key(*path: str | int) -> str:
+    return digest(path)
+
+
+def _best(outcome: Outcome) -> int | None:
+    """The trial with the best objective."""
+    chosen = outcome.selections.get(ORACLE if outcome.objective == ORACLE else "best")
+    return chosen.members[0] if chosen and outcome.objective_values else None
+
+
+def _params(setting: Mapping[str, Any]) -> dict[str, str]:
+    return {as_key(name): str(value) for name, value in setting.items()}

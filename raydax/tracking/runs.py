@@ -1,0 +1,207 @@
+"""Making a search's runs in MLflow match their plans, from whatever state a kill left them in.
+
+MLflow can neither change a parameter nor take back a metric or a file, so a run that holds
+something outdated is deleted and written anew. To know what it holds, each run has a tag with a
+claim for every entry: its number of points and their digest. Claims are stored before the
+entries and marked `done` after them. All points of a run bear one timestamp, so MLflow drops any
+that are sent twice.
+"""
+
+import getpass
+import json
+import posixpath
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from raydax.tracking.layout import EXPERIMENT_PREFIX, RUNNING, RunPlan, digest
+
+KEY_TAG, STATE_TAG, PARENT_TAG = "raydax.key", "raydax.state", "mlflow.parentRunId"
+# A request takes 1,000 entries, of which 100 may be parameters and 100 tags.
+POINTS_AT_ONCE = 800
+PARAMS, METRIC, FILE, LIVE = "params", "metric:", "file:", "live:"
+
+
+@dataclass
+class _Stored:
+    id: str
+    started: int
+    status: str
+    tags: dict[str, str]
+
+    @classmethod
+    def of(cls, run: Run) -> "_Stored":
+        return cls(run.info.run_id, run.info.start_time, run.info.status, dict(run.data.tags))
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return json.loads(self.tags.get(STATE_TAG, '{"done": false, "claims": {}}'))
+
+
+class Runs:
+    """A search's runs, as listed on creation and as written since."""
+
+    def __init__(
+        self, client: MlflowClient, experiment: str, search: str, writing: threading.Lock
+    ) -> None:
+        self._client, self.experiment, self._writing = client, experiment, writing
+        self._stored: dict[str, _Stored] = {}
+        for run in list(self._listed(search)):
+            key = run.data.tags.get(KEY_TAG)
+            if key in self._stored or (key and run.info.experiment_id != experiment):
+                client.delete_run(run.info.run_id)
+            elif key:
+                self._stored[key] = _Stored.of(run)
+
+    def _listed(self, search: str) -> Iterator[Run]:
+        """From all our experiments: renamed files move a search to another."""
+        ours = self._client.search_experiments(filter_string=f"name LIKE '{EXPERIMENT_PREFIX}%'")
+        experiments = list({self.experiment, *(found.experiment_id for found in ours)})
+        token = None
+        while True:
+            page = self._client.search_runs(
+                experiments, f"tags.search = '{search}'", page_token=token
+            )
+            yield from page
+            if not (token := page.token):
+                return
+
+    def id(self, key: str) -> str:
+        return self._stored[key].id
+
+    @property
+    def has_trials(self) -> bool:
+        return any(run.tags.get("level") == "trial" for run in self._stored.values())
+
+    def write(self, plan: RunPlan, final: bool) -> None:
+        """A `final` plan is all that the run may hold. Any other adds what fits."""
+        entries = _entries(plan)
+        tags = plan.tags | {KEY_TAG: plan.key}
+        tags |= {PARENT_TAG: self.id(plan.parent)} if plan.parent else {}
+        with self._writing:
+            run = self._stored.get(plan.key)
+            outdated = _outdated(run.state["claims"], entries) if run else set()
+            if run and outdated and final:
+                self._client.delete_run(self._stored.pop(plan.key).id)
+                run, outdated = None, set()
+            state = run.state if run else {"done": False, "claims": {}}
+            held = state["claims"] if state["done"] else {}
+            claims = {
+                name: _claim(name, points)
+                for name, points in entries.items()
+                if name not in outdated
+            }
+            due = [name for name, claim in claims.items() if claim != held.get(name)]
+            claimed = _state(state["claims"] | claims, done=not due and run is None)
+            if run is None:
+                first = tags | {STATE_TAG: claimed, "mlflow.user": _user()}
+                created = self._client.create_run(self.experiment, tags=first, run_name=plan.name)
+                run = self._stored[plan.key] = _Stored.of(created)
+            elif due:
+                self._client.set_tag(run.id, STATE_TAG, claimed)
+                run.tags[STATE_TAG] = claimed
+            if due:
+                whole = state["done"] or state["claims"].keys() <= claims.keys()
+                tags[STATE_TAG] = _state(state["claims"] | claims, done=whole)
+            self._log(run, plan, {name: held.get(name, [0])[0] for name in due}, tags)
+            self._set_status(run, plan.status)
+
+    def _log(self, run: _Stored, plan: RunPlan, due: dict[str, int], tags: dict[str, str]) -> None:
+        """`due`: the entries to send, each with the number of its points that the run has."""
+        self._upload(run, {path: file for path, file in plan.files.items() if FILE + path in due})
+        metrics = [
+            Metric(name.partition(":")[2], value, run.started, step)
+            for name, points in _metrics(plan).items()
+            if name in due
+            for step, value in (points if name.startswith(LIVE) else points[due[name] :])
+        ]
+        while len(metrics) > POINTS_AT_ONCE:
+            self._client.log_batch(run.id, metrics[:POINTS_AT_ONCE])
+            del metrics[:POINTS_AT_ONCE]
+        params = [Param(*item) for item in plan.params.items() if PARAMS in due]
+        changed = [RunTag(key, value) for key, value in tags.items() if run.tags.get(key) != value]
+        self._client.log_batch(run.id, metrics, params, changed)
+        run.tags |= tags
+
+    def _upload(self, run: _Stored, files: dict[str, bytes | Path]) -> None:
+        for path, content in files.items():
+            folder, name = posixpath.split(path)
+            if isinstance(content, Path):
+                self._client.log_artifact(run.id, str(content), folder or None)
+                continue
+            with tempfile.TemporaryDirectory() as scratch:
+                Path(scratch, name).write_bytes(content)
+                self._client.log_artifact(run.id, str(Path(scratch, name)), folder or None)
+
+    def keep_only(self, keys: set[str]) -> None:
+        with self._writing:
+            for key in self._stored.keys() - keys:
+                self._client.delete_run(self._stored.pop(key).id)
+
+    def end(self, key: str, status: str) -> None:
+        with self._writing:
+            self._set_status(self._stored[key], status)
+
+    def end_open(self, status: str, threads: int) -> None:
+        """The top runs come first, as time may run out. The caller holds the lock."""
+        runs = [run for run in self._stored.values() if run.status == RUNNING]
+        runs.sort(key=lambda run: PARENT_TAG in run.tags)
+        with ThreadPoolExecutor(threads) as pool:
+            for run in runs:
+                pool.submit(self._set_status, run, status)
+
+    def _set_status(self, run: _Stored, status: str) -> None:
+        if status == run.status:
+            return
+        if status == RUNNING:
+            self._client.update_run(run.id, status)
+        else:
+            self._client.set_terminated(run.id, status)
+        run.status = status
+
+
+def _metrics(plan: RunPlan) -> dict[str, list[tuple[int, float]]]:
+    figures = {key: [(0, float(value))] for key, value in plan.figures.items()}
+    live = {LIVE + key: [point] for key, point in plan.live.items()}
+    return {METRIC + key: points for key, points in (figures | plan.steps).items()} | live
+
+
+def _entries(plan: RunPlan) -> dict[str, list[Any]]:
+    files = {
+        FILE + path: [digest(content.read_bytes() if isinstance(content, Path) else content)]
+        for path, content in plan.files.items()
+    }
+    return ({PARAMS: [plan.params]} if plan.params else {}) | _metrics(plan) | files
+
+
+def _claim(name: str, points: list[Any]) -> list[Any]:
+    return [points[0][0], ""] if name.startswith(LIVE) else [len(points), digest(points)]
+
+
+def _outdated(claims: dict[str, list[Any]], entries: dict[str, list[Any]]) -> set[str]:
+    """The claimed entries that cannot be brought up to date. A file can be overwritten."""
+    return {
+        name
+        for name, (count, claimed) in claims.items()
+        if not name.startswith(LIVE)
+        if name not in entries
+        or not (name.startswith(FILE) or digest(entries[name][:count]) == claimed)
+    }
+
+
+def _state(claims: dict[str, list[Any]], done: bool) -> str:
+    return json.dumps({"done": done, "claims": claims}, separators=(",", ":"))
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"

@@ -1,0 +1,113 @@
+"""The driver's handle on the process that mirrors a search into MLflow.
+
+They speak in lines of JSON. The URI travels that way too, so no list of processes shows it.
+"""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from raydax.tracking.uris import chosen_uri, redact, scrub
+
+Level = Literal["studies", "trials"]
+
+# `ray job stop` kills the driver 3 s after asking it to stop.
+ABORT_SECONDS = 1.8
+EXIT_SECONDS = 0.3
+_FORCED = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+# MLflow's own settings keep retrying a dead server for minutes.
+_UNLESS_SET = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+
+
+@dataclass(frozen=True)
+class TrackingResult:
+    """command: starts MLflow's UI; None for a server. link: opens it on this search's runs."""
+
+    warning: str | None = None
+    command: str | None = None
+    link: str | None = None
+    model_uri: str | None = None
+
+
+class Tracker:
+    """No method raises on MLflow's account, and only `finish` and `abort` wait for it."""
+
+    def __init__(self, uri: str | None, level: Level) -> None:
+        self._uri = chosen_uri(uri)
+        # The driver's path holds raydax, and the modules of the user's own adapters.
+        path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        environment = _UNLESS_SET | dict(os.environ) | _FORCED | path
+        environment.pop("MLFLOW_TRACKING_URI", None)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "raydax.tracking"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            start_new_session=True,
+        )
+        self._send("start", uri=self._uri, level=level, driver=os.getpid())
+
+    def begin(self, out: Path) -> None:
+        """Open the runs of the search in `out`, and keep up with its progress."""
+        self._send("begin", out=str(out.absolute()))
+
+    def results_ready(self) -> None:
+        """No more trials will come: log the figures, the parameters and the trial tables."""
+        self._send("results")
+
+    def finish(self) -> TrackingResult:
+        """Upload the folder's files and its model, and end the runs."""
+        self._send("finish")
+        replies = self._process.stdout
+        line = replies.readline() if replies and not replies.closed else b""
+        self.close()
+        reply = json.loads(line or '{"error": "the tracking process ended early"}')
+        if error := reply.pop("error", None):
+            cause = " ".join(scrub(error, self._uri).split())[:240].rstrip(".")
+            reply["warning"] = (
+                f"MLflow at {redact(self._uri)} is not up to date: {cause}. The output folder "
+                "has everything; the same command fills MLflow in later."
+            )
+        return TrackingResult(**reply)
+
+    def abort(self, status: Literal["stopped", "failed"]) -> None:
+        """Mark the open runs KILLED or FAILED."""
+        self._send("abort", status={"stopped": "KILLED", "failed": "FAILED"}[status])
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(ABORT_SECONDS)
+        self.close()
+
+    def close(self) -> None:
+        """End the process, which exits at the end of its input."""
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with contextlib.suppress(OSError):
+                pipe.close()
+        try:
+            self._process.wait(EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _send(self, order: str, **details: Any) -> None:
+        orders = self._process.stdin
+        if orders and not orders.closed:
+            with contextlib.suppress(OSError):
+                orders.write(json.dumps({"order": order, **details}).encode() + b"\n")
+                orders.flush()
