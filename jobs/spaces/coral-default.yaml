@@ -1,0 +1,4 @@
+description: CORAL on its defaults
+sampler: grid
+parameters:
+  adapter: coral

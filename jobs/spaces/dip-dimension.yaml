@@ -1,0 +1,5 @@
+description: dip over the subspace dimension
+sampler: grid
+parameters:
+  adapter: dip
+  dim: {choices: [5, 10, 15, 20, 30, 40, 50], default: 20}
