@@ -1,5 +1,6 @@
 """Mirroring an output folder into MLflow, at each stage of its search."""
 
+import importlib
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -27,20 +28,26 @@ from raydax.tracking.uris import is_server
 class Mirror:
     """Every stage is complete in itself, so any may be repeated, or left out but for `finish`."""
 
-    def __init__(self, uri: str, level: str) -> None:
-        self.out = Path()
+    def __init__(self, uri: str, level: str, started: float) -> None:
+        self.out, self._started = Path(), started
         self._uri, self._level = stores.absolute(uri), level
         self._client: MlflowClient | None = None
         self._writing = threading.Lock()
         self._runs: Runs | None = None
         self._final: tuple[Search, list[RunPlan]] | None = None
+        self._has_model = False
+        self._remarks: dict[str, str | None] = {}
 
     def connect(self) -> MlflowClient:
         self._client = self._client or stores.connect(self._uri)
         return self._client
 
     def begin(self) -> None:
-        self._write_so_far(Search(Folder(self.out).manifest(), []))
+        manifest = Folder(self.out).manifest()
+        self._write_so_far(Search(manifest, []))
+        if manifest.own_data:
+            # Seconds of imports, while nobody waits for them.
+            importlib.import_module("raydax.tracking.models")
 
     def progress(self) -> None:
         self._write_so_far(Folder(self.out).read())
@@ -58,6 +65,7 @@ class Mirror:
 
     def finish(self) -> dict[str, str | None]:
         """The fields of a `TrackingResult`."""
+        self._describe_model()
         try:
             return self._finish()
         except MlflowException:
@@ -77,7 +85,11 @@ class Mirror:
         assert self._final
         assert self._runs
         (search, methods), runs = self._final, self._runs
-        runs.write(Layout(search, final=True).report_run(self._files()), final=True)
+        report = Layout(search, final=True).report_run(self._files())
+        if not report.files.keys() >= set(runs.artifacts(REPORT_KEY)):
+            runs.delete(REPORT_KEY)
+        runs.write(report, final=True)
+        reply = self._log_model(runs.id(REPORT_KEY), report.tags)
         for plan in methods:
             runs.end(plan.key, plan.status)
         runs.end(REPORT_KEY, FAILED if any(m.status == FAILED for m in methods) else FINISHED)
@@ -85,7 +97,26 @@ class Mirror:
         gains = [key for key in figures if key.startswith("gain_over_")]
         ranked = [key for key in (headline_key(search), *gains, "mean_score") if key in figures]
         link = links.ui_link(self._uri, runs.experiment, as_key(search.manifest.id), ranked)
-        return {"command": links.ui_command(self._uri), "link": link}
+        return reply | {"command": links.ui_command(self._uri), "link": link}
+
+    def _describe_model(self) -> None:
+        """Needs no store. A model that cannot be described must not hold up the runs."""
+        if (self.out / "model" / "model.skops").exists():
+            from raydax.tracking import models
+
+            try:
+                models.describe(self.out / "model")
+                self._has_model = True
+            except Exception as error:
+                self._remarks = {"warning": f"The model was not logged to MLflow: {error}"}
+
+    def _log_model(self, run_id: str, tags: dict[str, str]) -> dict[str, str | None]:
+        if not self._has_model:
+            return self._remarks
+        from raydax.tracking import models
+
+        tags = {key: value for key, value in tags.items() if key != "level"}
+        return {"model_uri": models.log(self.connect(), self.out / "model", run_id, tags)}
 
     def _write_so_far(self, search: Search) -> None:
         runs, layout = self._list_runs(search.manifest), Layout(search, final=False)
@@ -102,7 +133,13 @@ class Mirror:
         return self._runs
 
     def _files(self) -> dict[str, Path]:
-        """Only what a search writes: `--out .` may also hold the user's data, or the store."""
-        names = ("search.yaml", *OUTPUTS)
-        paths = [*(self.out / name for name in names), *sorted(self.out.glob("figures/[!.]*"))]
-        return {path.relative_to(self.out).as_posix(): path for path in paths if path.is_file()}
+        """What the search wrote. `--out .` may also hold the user's own files, and the store."""
+        store = stores.sqlite_file(self._uri)
+        written = [
+            path
+            for path in self.out.glob("[!.]*")
+            if path.is_file() and not (store and path.name.startswith(store.name))
+            if path.name in ("search.yaml", *OUTPUTS) or path.stat().st_mtime >= self._started
+        ]
+        figures = [path for path in self.out.glob("figures/**/[!.]*") if path.is_file()]
+        return {path.relative_to(self.out).as_posix(): path for path in sorted(written + figures)}

@@ -27,6 +27,7 @@ class Process:
     def __init__(self) -> None:
         start = json.loads(sys.stdin.buffer.readline())
         self._uri, self._level, self._driver = start["uri"], start["level"], start["driver"]
+        self._started = start["time"]
         self._replies = os.fdopen(os.dup(1), "w")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         self._scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="raydax-tracking-")
@@ -49,7 +50,7 @@ class Process:
         gc.disable()
         from raydax.tracking.mirror import Mirror
 
-        mirror = self._mirror = Mirror(self._uri, self._level)
+        mirror = self._mirror = Mirror(self._uri, self._level, self._started)
         with contextlib.suppress(Exception):
             mirror.connect()
         gc.freeze()

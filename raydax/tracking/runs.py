@@ -26,7 +26,7 @@ from raydax.tracking.layout import EXPERIMENT_PREFIX, RUNNING, RunPlan, digest
 KEY_TAG, STATE_TAG, PARENT_TAG = "raydax.key", "raydax.state", "mlflow.parentRunId"
 # A request takes 1,000 entries, of which 100 may be parameters and 100 tags.
 POINTS_AT_ONCE = 800
-PARAMS, METRIC, FILE, LIVE = "params", "metric:", "file:", "live:"
+PARAMS, FILES, METRIC, LIVE = "params", "files", "metric:", "live:"
 
 
 @dataclass
@@ -115,7 +115,7 @@ class Runs:
 
     def _log(self, run: _Stored, plan: RunPlan, due: dict[str, int], tags: dict[str, str]) -> None:
         """`due`: the entries to send, each with the number of its points that the run has."""
-        self._upload(run, {path: file for path, file in plan.files.items() if FILE + path in due})
+        self._upload(run, plan.files if FILES in due else {})
         metrics = [
             Metric(name.partition(":")[2], value, run.started, step)
             for name, points in _metrics(plan).items()
@@ -140,10 +140,17 @@ class Runs:
                 Path(scratch, name).write_bytes(content)
                 self._client.log_artifact(run.id, str(Path(scratch, name)), folder or None)
 
-    def keep_only(self, keys: set[str]) -> None:
+    def artifacts(self, key: str, folder: str | None = None) -> Iterator[str]:
+        for info in self._client.list_artifacts(self.id(key), folder):
+            yield from self.artifacts(key, info.path) if info.is_dir else [info.path]
+
+    def delete(self, key: str) -> None:
         with self._writing:
-            for key in self._stored.keys() - keys:
-                self._client.delete_run(self._stored.pop(key).id)
+            self._client.delete_run(self._stored.pop(key).id)
+
+    def keep_only(self, keys: set[str]) -> None:
+        for key in self._stored.keys() - keys:
+            self.delete(key)
 
     def end(self, key: str, status: str) -> None:
         with self._writing:
@@ -175,10 +182,11 @@ def _metrics(plan: RunPlan) -> dict[str, list[tuple[int, float]]]:
 
 def _entries(plan: RunPlan) -> dict[str, list[Any]]:
     files = {
-        FILE + path: [digest(content.read_bytes() if isinstance(content, Path) else content)]
+        path: digest(content.read_bytes() if isinstance(content, Path) else content)
         for path, content in plan.files.items()
     }
-    return ({PARAMS: [plan.params]} if plan.params else {}) | _metrics(plan) | files
+    wholes = {name: [whole] for name, whole in ((PARAMS, plan.params), (FILES, files)) if whole}
+    return wholes | _metrics(plan)
 
 
 def _claim(name: str, points: list[Any]) -> list[Any]:
@@ -191,8 +199,7 @@ def _outdated(claims: dict[str, list[Any]], entries: dict[str, list[Any]]) -> se
         name
         for name, (count, claimed) in claims.items()
         if not name.startswith(LIVE)
-        if name not in entries
-        or not (name.startswith(FILE) or digest(entries[name][:count]) == claimed)
+        if name not in entries or not (name == FILES or digest(entries[name][:count]) == claimed)
     }
 
 

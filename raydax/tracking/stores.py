@@ -13,7 +13,6 @@ from mlflow import MlflowClient, MlflowException
 from raydax.tracking.uris import is_sqlite
 
 DATABASES = ("postgresql", "mysql", "mssql")
-SCHEMES = ("http", "https", "sqlite", "databricks", *DATABASES)
 _HAS_TABLES = "SELECT 1 FROM sqlite_master"
 
 
@@ -22,21 +21,21 @@ def is_database(uri: str) -> bool:
     return uri.startswith(DATABASES)
 
 
+def sqlite_file(uri: str) -> Path | None:
+    return Path(sqlalchemy.make_url(uri).database or "") if is_sqlite(uri) else None
+
+
 def absolute(uri: str) -> str:
-    if not is_sqlite(uri):
+    if not (file := sqlite_file(uri)):
         return uri
-    url = sqlalchemy.make_url(uri)
-    return url.set(
-        database=os.path.abspath(os.path.expanduser(url.database or ""))
-    ).render_as_string()
+    return sqlalchemy.make_url(uri).set(database=os.path.abspath(file)).render_as_string()
 
 
 def connect(uri: str) -> MlflowClient:
     """A client for an `absolute` URI. For SQLite, this moves into the file's folder."""
     if ":" not in uri and uri != "databricks":
         raise ValueError("a tracking URI is sqlite:///FILE, http://HOST:PORT or a database's")
-    if is_sqlite(uri):
-        file = Path(sqlalchemy.make_url(uri).database or "")
+    if file := sqlite_file(uri):
         file.parent.mkdir(parents=True, exist_ok=True)
         # MLflow keeps artifacts under the current folder, and a job's is temporary.
         os.chdir(file.parent)

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -62,7 +63,7 @@ class Tracker:
             env=environment,
             start_new_session=True,
         )
-        self._send("start", uri=self._uri, level=level, driver=os.getpid())
+        self._send("start", uri=self._uri, level=level, driver=os.getpid(), time=time.time())
 
     def begin(self, out: Path) -> None:
         """Open the runs of the search in `out`, and keep up with its progress."""
