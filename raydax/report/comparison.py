@@ -32,6 +32,7 @@ def method_summary(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each graded method, best first by the `headline_selection`.
 
     Columns: `pairs`, each selection's mean over them, and `gain_over_B` for each baseline run.
+    Means over different pairs don't compare, so methods with fewer pairs so far come later.
     """
     graded = results[results["mean"].notna()]
     headline = headline_selection(results)
@@ -44,4 +45,4 @@ def method_summary(results: pd.DataFrame) -> pd.DataFrame:
     for baseline in BASELINES:
         if baseline in table.index:
             summary[f"gain_over_{baseline}"] = (sign * (table - table.loc[baseline])).mean(axis=1)
-    return summary.sort_values(headline, ascending=sign < 0, kind="stable")
+    return summary.sort_values(["pairs", headline], ascending=[False, sign < 0])

@@ -1,0 +1,119 @@
+"""What a search found, in the terms that the page, the figures and the LaTeX share."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from raydax.evaluation.outcome import Outcome
+from raydax.report.comparison import BASELINES, headline_selection, method_summary
+from raydax.report.intervals import Gain, graded, paired_gain
+from raydax.report.tables import metric_name, results_table
+from raydax.store.folder import Search
+
+BASELINE_NAMES = {"coral": "CORAL", "dip": "DIP", "none": "no adaptation"}
+ORACLE_NOTICE = "Target labels steered this search: its figures are not label-free results."
+PairName = tuple[str, str]
+
+
+def pair_name(outcome: Outcome) -> PairName:
+    return outcome.pair.source, outcome.pair.target
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A method's mean for each selection, and its gains by baseline.
+
+    rank: None for a method that lacks some of the leader's pairs so far.
+    """
+
+    method: str
+    rank: int | None
+    pairs: int
+    means: dict[str, float]
+    gains: dict[str, Gain]
+
+
+class Findings:
+    """headline: the selection that ranks the methods. studies: each method's outcomes."""
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.manifest = search.manifest
+        self.results = results_table(search)
+        self.headline = headline_selection(self.results)
+        self.metric = metric_name(search)
+        self.regression = self.metric == "error"
+        self.labelled = any(outcome.grades for outcome in search.outcomes)
+        self.studies: dict[str, list[Outcome]] = {}
+        for outcome in search.outcomes:
+            self.studies.setdefault(outcome.method, []).append(outcome)
+
+    @cached_property
+    def pairs(self) -> list[PairName]:
+        """The pairs that have a grade so far."""
+        found = {pair_name(outcome) for outcome in self.search.outcomes if outcome.grades}
+        return [pair for pair in self.manifest.pairs if pair in found]
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """The graded methods, best first."""
+        summary = method_summary(self.results) if self.labelled else None
+        if summary is None or summary.empty:
+            return []
+        summary = summary[summary[self.headline].notna()]
+        leaders_pairs = self.grades(summary.index[0]).keys()
+        standings: list[Standing] = []
+        for method, row in summary.iterrows():
+            means = row.filter(["ensemble", "best", "default", "oracle"]).dropna().to_dict()
+            gains = {b: g for b in BASELINES if b != method and (g := self.gain(method, b))}
+            rank = None
+            if self.grades(method).keys() == leaders_pairs:
+                ahead = (s.means[self.headline] for s in standings if s.rank)
+                rank = 1 + sum(not math.isclose(mean, means[self.headline]) for mean in ahead)
+            standings.append(Standing(method, rank, int(row.pairs), means, gains))
+        return standings
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """Every method that has a trial: the graded ones best first, then the rest."""
+        return list(dict.fromkeys([*(s.method for s in self.standings), *self.studies]))
+
+    @property
+    def baselines(self) -> list[str]:
+        return [name for name in BASELINES if any(name in s.gains for s in self.standings)]
+
+    def grades(self, method: str, selection: str | None = None) -> dict[PairName, np.ndarray]:
+        """A selection's metric by pair and draw; by default the headline's."""
+        return {
+            pair_name(outcome): grades
+            for outcome in self.studies.get(method, ())
+            if (grades := graded(outcome, selection or self.headline)) is not None
+        }
+
+    def gain(self, method: str, other: str) -> Gain | None:
+        return paired_gain(self.studies[method], self.studies.get(other, ()), self.headline)
+
+    @property
+    def metric_label(self) -> str:
+        return "Mean error" if self.regression else "Accuracy (%)"
+
+    @property
+    def gain_label(self) -> str:
+        return "less error" if self.regression else "points of accuracy"
+
+    @cached_property
+    def _format(self) -> str:
+        """Accuracies have one decimal; errors are in the user's unit, and keep three digits."""
+        typical = self.results["mean"].median() if self.regression and self.labelled else 10
+        if typical and not 1e-4 <= typical < 1e7:
+            return ".2e"
+        return f".{max(0, 2 - math.floor(math.log10(typical or 1)))}f"
+
+    def number(self, value: float) -> str:
+        return format(value, f"z{self._format}").replace("-", "−")
+
+    def signed(self, value: float) -> str:
+        text = self.number(value)
+        return f"+{text}" if value > 0 and text != self.number(0) else text

@@ -1,0 +1,89 @@
+"""The predictions for a user's own target, as the report needs them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from raydax.evaluation.outcome import Outcome, Pair
+from raydax.spec.objectives import ORACLE
+from raydax.store.manifest import Manifest
+
+ROWS_TO_LABEL = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """values: labels as text (m,), or outputs (m, outputs). rows (m,): places in the target, from 0.
+
+    whole: these are the final model's, for every row; otherwise the search's own, for its sample.
+    """
+
+    values: np.ndarray
+    confidence: np.ndarray
+    rows: np.ndarray
+    ids: np.ndarray | None
+    whole: bool
+
+
+def _from_file(path: Path, manifest: Manifest, pair: Pair) -> Predicted | None:
+    """None if the file is missing, or no longer as it was written."""
+    try:
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        ids = table.pop(table.columns[0]).to_numpy() if manifest.job.get("id") else None
+        if pair.regression:
+            values = table.filter(regex="^prediction").to_numpy(dtype=float)
+        else:
+            values = table["prediction"].to_numpy()
+        confidence = table["confidence"].to_numpy(dtype=float)
+    except (FileNotFoundError, KeyError, ValueError):
+        return None
+    shape = manifest.domains[pair.target].rows, *pair.source_labels.shape[1:]
+    if values.shape != shape:
+        return None
+    return Predicted(values, confidence, np.arange(len(table)), ids, whole=True)
+
+
+def _from_trials(outcome: Outcome) -> Predicted:
+    pair = outcome.pair
+    selection = ORACLE if outcome.objective == ORACLE else "ensemble"
+    values, agreement = (draws[0] for draws in outcome.predictions(selection))
+    if pair.classes is not None:
+        return Predicted(class_names(pair)[values], agreement, pair.target_rows[0], None, False)
+    labels = pair.source_labels
+    scale = np.linalg.norm(labels - labels.mean(axis=0), axis=1).mean() or 1.0
+    return Predicted(values, scale / (scale + agreement), pair.target_rows[0], None, False)
+
+
+def predicted(folder: Path, manifest: Manifest, outcome: Outcome) -> Predicted:
+    return _from_file(folder / "predictions.csv", manifest, outcome.pair) or _from_trials(outcome)
+
+
+def class_names(pair: Pair) -> np.ndarray:
+    """The labels by class number, as predictions.csv spells them."""
+    assert pair.classes is not None
+    return np.array([str(label) for label in pair.classes.tolist()], dtype=object)
+
+
+def class_shares(pair: Pair, prediction: Predicted) -> pd.DataFrame:
+    """Each class's share of the `source`'s labels and of the `target`'s predictions."""
+    names = class_names(pair)
+    source = np.bincount(pair.source_labels, minlength=len(names)) / len(pair.source_labels)
+    target = pd.Series(prediction.values).value_counts(normalize=True).reindex(names, fill_value=0)
+    return pd.DataFrame({"source": source, "target": target.to_numpy()}, index=names)
+
+
+def worth_labelling(pair: Pair, prediction: Predicted) -> np.ndarray:
+    """Places of the least confident rows that have no known label; none if all rows are sure.
+
+    Among equally doubtful rows the predicted classes take turns.
+    """
+    doubtful = prediction.confidence < 1
+    if pair.truth is not None:
+        doubtful &= ~np.isin(prediction.rows, pair.target_rows[pair.truth.known])
+    places = np.flatnonzero(doubtful)
+    confidence, turn = prediction.confidence[places], np.zeros(len(places))
+    if not pair.regression:
+        turn = pd.Series(turn).groupby([confidence, prediction.values[places]]).cumcount()
+    return places[np.lexsort((turn, confidence))[:ROWS_TO_LABEL]]
