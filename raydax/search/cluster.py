@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import os
+import secrets
 import signal
 import sys
 import tempfile
@@ -46,10 +47,12 @@ def _environment(values: dict[str, str]) -> Iterator[None]:
 def _private_home() -> tempfile.TemporaryDirectory:
     """Ray's head asks cloud metadata addresses where it runs, unless its HOME has this file.
 
-    It lasts as long as the process, since Ray remembers the token that it writes there.
+    The folder lasts as long as the process, since Ray remembers the token that it finds there.
     """
     home = tempfile.TemporaryDirectory(prefix="raydax-ray-")
     Path(home.name, "ray_bootstrap_config.yaml").write_text("{}\n")
+    Path(home.name, ".ray").mkdir()
+    Path(home.name, ".ray", "auth_token").write_text(secrets.token_hex(32))
     return home
 
 
