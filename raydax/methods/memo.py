@@ -74,8 +74,10 @@ class Memo:
         if value is None or isinstance(value, str | int | float | np.generic):
             return value
         if isinstance(value, tuple | list):
-            return [self._describe(item) for item in value]
-        if isinstance(value, np.ndarray) and value.nbytes <= HASHED_BYTES and not self.knows(value):
+            return [type(value).__name__, *(self._describe(item) for item in value)]
+        # The bytes of an array of objects are addresses, which say nothing of its content.
+        plain = isinstance(value, np.ndarray) and not value.dtype.hasobject
+        if plain and value.nbytes <= HASHED_BYTES and not self.knows(value):
             return value.dtype.str, value.shape, _digest(value.tobytes())
         return self._origins[id(value)]
 
@@ -91,6 +93,9 @@ class Memo:
             self._results.move_to_end(key)
             return self._results[key][0]
         result = function(*args, **options)
+        callers = [array for array in _arrays([*args, *options.values()]) if not self.knows(array)]
+        if any(np.may_share_memory(own, array) for own in callers for array in _arrays(result)):
+            return result  # the caller may still change it
         size = ENTRY_BYTES
         for place, array in enumerate(_arrays(result)):
             self.adopt(array, key + place.to_bytes(4))
