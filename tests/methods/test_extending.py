@@ -1,0 +1,123 @@
+"""Users' own adapters, and the examples in the docs, run straight from the page."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+
+import raydax.search
+from raydax.errors import InputError
+from raydax.evaluation.task import make_task
+from raydax.evaluation.trial import run_trials
+from raydax.methods.memo import Memo
+from raydax.methods.registry import adapter_class, check_space
+from raydax.spec.space import Space
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+ys = np.arange(60) % 2
+Xs, Xt = np.random.default_rng(0).normal(size=(2, 60, 5)) + np.outer(ys, [6, 0, 0, 0, 0])
+
+OWN = """
+from raydax.methods import Adapter
+
+class Plain:
+    def __init__(self, alpha=0.0):
+        self.alpha = alpha
+    def fit(self, X, y, X_target):
+        self.shift_ = self.alpha * (X_target.mean(axis=0) - X.mean(axis=0))
+    def transform(self, X, domain):
+        X += self.shift_ * (domain == "source")
+        return X
+
+class Unfinished(Adapter):
+    def _fit(self, Xs, y, Xt):
+        pass
+"""
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "quantiles.py").write_text(examples("extending.md", "python")[0])
+    (tmp_path / "own_adapters.py").write_text(OWN)
+    (tmp_path / "broken_adapters.py").write_text("class (")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path
+    adapter_class.cache_clear()
+    for module in ("quantiles", "own_adapters"):
+        sys.modules.pop(module, None)
+
+
+def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
+    methods = ["quantiles.yaml", "aligned.yaml"]
+    for name, text in zip(methods, examples("extending.md", "yaml"), strict=True):
+        (folder / name).write_text(text)
+    result = raydax.search.run(
+        Xs,
+        ys,
+        Xt + 20,
+        ys,
+        methods=[*methods, "none"],
+        trials=3,
+        workers=0,
+        out=folder / "out",
+        tracking_uri=f"sqlite:///{folder}/mlflow.db",
+        quiet=True,
+    )
+    assert set(result.trials.state) == {"complete"}
+    defaults = result.results.query("selection == 'default'").set_index("method")["mean"]
+    assert defaults["none"] < 60
+    assert min(defaults["quantiles"], defaults["aligned"]) > 95
+
+
+def test_the_pages_skada_pipeline_undoes_a_shift():
+    names = {
+        "X": np.vstack([Xs, Xt + 20]),
+        "y": np.append(ys, np.full(60, -1)),
+        "sample_domain": np.repeat([1, -2], 60),
+    }
+    with sklearn.config_context(enable_metadata_routing=True):
+        pytest.importorskip("skada")
+        exec(examples("extending.md", "python")[1], names)
+    assert np.mean(names["predictions"] == ys) > 0.95
+
+
+def test_the_example_of_the_estimators_runs():
+    names = {"Xs": Xs, "ys": ys, "Xt": Xt}
+    exec(examples("methods.md", "python")[0], names)
+    assert np.mean(names["predictions"] == ys) > 0.95
+
+
+def test_a_class_with_only_fit_and_transform_is_searched_on_its_own_copies(folder):
+    parameters = {"adapter": "own_adapters:Plain", "classifier": "ridge", "adapter.alpha": [1, 0]}
+    space = Space(parameters=parameters, sampler="grid")
+    check_space(space, "mine.yaml")
+    trials = run_trials(
+        make_task(Xs, ys, Xt + 20), list(enumerate(space.grid())), "product", Memo()
+    )
+    assert [trial.reason for trial in trials] == ["", ""]
+    moved, unmoved = (np.mean(trial.predictions == ys) for trial in trials)
+    assert unmoved < 0.6 < 0.95 < moved
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("own_adapters:Unfinished", "no `_transform`"),
+        ("own_adapters:Absent", "cannot be imported"),
+        ("broken_adapters:Mine", "cannot be imported.*line 1"),
+        ("sklearn.decomposition:PCA", "is not an adapter"),
+        ("sklearn.decomposition", "module:Class"),
+    ],
+)
+def test_what_is_no_adapter_is_refused_beforehand(folder, name, message):
+    with pytest.raises(InputError, match=f"mine.yaml.*{message}"):
+        check_space(Space(parameters={"adapter": name}), "mine.yaml")
