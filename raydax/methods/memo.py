@@ -18,9 +18,10 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from scipy import sparse
 
-BUDGET_BYTES = 768 * 2**20
+BUDGET_BYTES = 2**30
 HASHED_BYTES = 2**16
 ENTRY_BYTES = 1024
+REMEMBERED_KEYS = 50_000
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,16 +42,26 @@ def _arrays(value: Any) -> Iterator[Any]:
 
 
 class Memo:
-    """Results of shared functions; the least recently used go first."""
+    """Results of shared functions, up to `budget` bytes.
+
+    Most results serve one batch only, and would flush out the few that serve many, such as a
+    pair's PCA. So one that is wanted again in a later `in_use` moves to a lasting part, which may
+    fill two thirds of the budget. In each part the least recently used go first.
+    """
 
     def __init__(self, budget: int = BUDGET_BYTES) -> None:
         self.budget = budget
         self.size = 0
-        self._results: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
+        self._recent: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
+        self._lasting: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
+        self._lasting_size = 0
+        self._uses = 0
+        self._first_use: OrderedDict[bytes, int] = OrderedDict()
         self._origins: dict[int, bytes] = {}
 
     @contextmanager
     def in_use(self) -> Iterator["Memo"]:
+        self._uses += 1
         token = _current.set(self)
         try:
             yield self
@@ -89,9 +100,13 @@ class Memo:
         if described is None:
             return function(*args, **options)
         key = _digest(repr((function.__module__, function.__qualname__, described)).encode())
-        if key in self._results:
-            self._results.move_to_end(key)
-            return self._results[key][0]
+        if key in self._lasting:
+            self._lasting.move_to_end(key)
+            return self._lasting[key][0]
+        if key in self._recent:
+            result, size = self._recent.pop(key)
+            self._keep(key, result, size)
+            return result
         result = function(*args, **options)
         callers = [array for array in _arrays([*args, *options.values()]) if not self.knows(array)]
         if any(np.may_share_memory(own, array) for own in callers for array in _arrays(result)):
@@ -100,11 +115,25 @@ class Memo:
         for place, array in enumerate(_arrays(result)):
             self.adopt(array, key + place.to_bytes(4))
             size += 2 * array.data.nbytes if sparse.issparse(array) else array.nbytes
-        self._results[key] = result, size
         self.size += size
-        while self.size > self.budget:
-            self.size -= self._results.popitem(last=False)[1][1]
+        self._keep(key, result, size)
         return result
+
+    def _keep(self, key: bytes, result: Any, size: int) -> None:
+        if self._first_use.setdefault(key, self._uses) < self._uses:
+            self._lasting[key] = result, size
+            self._lasting_size += size
+        else:
+            self._recent[key] = result, size
+        if len(self._first_use) > REMEMBERED_KEYS:
+            self._first_use.popitem(last=False)
+        while self.size > self.budget:
+            if self._recent and 3 * self._lasting_size <= 2 * self.budget:
+                self.size -= self._recent.popitem(last=False)[1][1]
+            else:
+                freed = self._lasting.popitem(last=False)[1][1]
+                self.size -= freed
+                self._lasting_size -= freed
 
 
 def shared(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

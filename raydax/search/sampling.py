@@ -5,10 +5,12 @@ on any number of workers and across resumes.
 """
 
 import heapq
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import optuna
+from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 from raydax.report.optuna_trials import distribution, optuna_name
@@ -43,6 +45,41 @@ def _quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(verbosity)
 
 
+class _Sampler:
+    """Optuna's TPE over a fixed history; random until that holds a batch of trials."""
+
+    def __init__(self, space: Space, history: list[FrozenTrial], seed: int) -> None:
+        self._tpe = optuna.samplers.TPESampler(
+            seed=seed, n_startup_trials=BATCH_SIZE, multivariate=True, constant_liar=False
+        )
+        with _quiet_optuna():
+            self._study = optuna.create_study(direction="maximize", sampler=self._tpe)
+        self._study.add_trials(history)
+        self._asked = optuna.trial.create_trial(value=0)
+        self._always: dict[bool, dict[str, BaseDistribution]] = {False: {}, True: {}}
+        for name, forms in space.parameters.items():
+            for form in forms:
+                key = optuna_name(space, name, form)
+                if history and all(key in trial.params for trial in history):
+                    self._always[form.cheap][key] = distribution(form)
+
+    def jointly(self, cheap: bool) -> dict[str, Value]:
+        """Values for those cheap, or costly, parameters that every earlier trial has."""
+        return self._tpe.sample_relative(self._study, self._asked, self._always[cheap])
+
+    def alone(self, key: str, form: Parameter) -> Value:
+        return self._tpe.sample_independent(self._study, self._asked, key, distribution(form))
+
+
+def _rounded(value: Value, form: Parameter) -> Value:
+    """Four digits are plenty, read well, and hide the last bits of a platform's libm."""
+    if form.choices is not None or form.whole or value == form.first:
+        return value
+    low, high = form.ends
+    digits = 4 if form.log else 4 + max(0, int(math.log10(max(-low, high) / (high - low))))
+    return float(min(max(float(f"{value:.{digits}g}"), low), high))
+
+
 def propose(
     space: Space,
     batch: int,
@@ -55,37 +92,30 @@ def propose(
     A trial that would then repeat another of the batch draws everything afresh. Trial 0 is the
     default. `effective` drops the parameters that a setting's stages don't read.
     """
-    sampler = optuna.samplers.TPESampler(
-        seed=seed, n_startup_trials=BATCH_SIZE, multivariate=False, constant_liar=False
-    )
-    with _quiet_optuna():
-        study = optuna.create_study(direction="maximize", sampler=sampler)
-    study.add_trials(remembered(history))
-    asked = study.trials[0] if history else optuna.trial.create_trial(value=0)
-    costly: dict[str, Value] = {}
+    sampler = _Sampler(space, remembered(history), seed)
+    costly = sampler.jointly(cheap=False)
 
     def default(name: str, form: Parameter) -> Value:
         if not form.cheap:
             costly[optuna_name(space, name, form)] = form.first
         return form.first
 
-    def sample(name: str, form: Parameter) -> Value:
-        key = optuna_name(space, name, form)
-        if key in costly:
-            return costly[key]
-        value = sampler.sample_independent(study, asked, key, distribution(form))
-        if form.choices is None and not form.whole:
-            # Four digits are plenty, read well, and hide the last bits of platforms' libm.
-            value = min(max(float(f"{value:.4g}"), form.ends[0]), form.ends[1])
-        if not form.cheap:
-            costly[key] = value
-        return value
+    def draw() -> Setting:
+        cheap = sampler.jointly(cheap=True)
+
+        def sample(name: str, form: Parameter) -> Value:
+            key, drawn = optuna_name(space, name, form), cheap if form.cheap else costly
+            if key not in drawn:
+                drawn[key] = sampler.alone(key, form)
+            return _rounded(drawn[key], form)
+
+        return effective(space.draw(sample))
 
     settings = [effective(space.draw(default))] if batch == 0 else []
     while len(settings) < BATCH_SIZE:
-        setting = effective(space.draw(sample))
+        setting = draw()
         if setting in settings:
-            costly.clear()
-            setting = effective(space.draw(sample))
+            costly = sampler.jointly(cheap=False)
+            setting = draw()
         settings.append(setting)
     return settings

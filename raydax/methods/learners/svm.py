@@ -1,13 +1,10 @@
 """Support vector machines: libsvm on a shared Gram matrix, or a primal solver for large data."""
 
-import itertools
-import warnings
+import functools
 
 import numpy as np
-import sklearn
 from scipy import optimize
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from raydax.errors import InputError
 from raydax.geometry.kernels import gaussian_kernel
@@ -23,10 +20,22 @@ DUAL_ITERATIONS = 200_000
 PRIMAL_ITERATIONS = 100
 
 
-def _libsvm(gram: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float) -> SVC:
-    trusted = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
-    with trusted, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return SVC(C=C, kernel="precomputed", max_iter=DUAL_ITERATIONS).fit(gram, y, weights)
+def _libsvm_fit(gram: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float) -> tuple:
+    """Support rows, their coefficients (classes − 1, support) and the pairs' intercepts.
+
+    This is the call that `SVC(kernel="precomputed")` makes, after checks that cost twice as much.
+    """
+    _libsvm.set_verbosity_wrap(0)
+    support, _, _, coefficients, intercepts, *_ = _libsvm.fit(
+        np.ascontiguousarray(gram),
+        y.astype(float),
+        kernel="precomputed",
+        C=C,
+        sample_weight=np.empty(0) if weights is None else np.array(weights, dtype=float),
+        class_weight=np.ones(y.max() + 1),
+        max_iter=DUAL_ITERATIONS,
+    )
+    return support, coefficients, intercepts
 
 
 def _solve_dual(
@@ -40,22 +49,26 @@ def _solve_dual(
     if one_vs_rest:
         parts = [_solve_dual(gram, (y != c) * 1, weights, C, False) for c in range(classes)]
         return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
-    svc = _libsvm(gram, y, weights, C)
+    support, compact, intercepts = _libsvm_fit(gram, y, weights, C)
     first, second = np.triu_indices(classes, 1)
     machine = np.zeros((classes, classes), dtype=int)
     machine[first, second] = machine[second, first] = np.arange(len(first))
     against = machine[~np.eye(classes, dtype=bool)].reshape(classes, classes - 1)
     coefficients = np.zeros((len(y), len(first)))
-    coefficients[svc.support_[:, None], against[y[svc.support_]]] = svc.dual_coef_.T
-    sign = -1 if classes == 2 else 1  # scikit-learn flips the two-class machine
-    return sign * coefficients, sign * svc.intercept_
+    coefficients[support[:, None], against[y[support]]] = compact.T
+    return coefficients, intercepts
+
+
+@functools.cache
+def _sides(classes: int) -> np.ndarray:
+    """(pairs, classes): 1 for a pair's first class and −1 for its second."""
+    first, second = np.triu_indices(classes, 1)
+    return np.eye(classes)[first] - np.eye(classes)[second]
 
 
 def _votes(decisions: np.ndarray, classes: int) -> np.ndarray:
     """Wins of each class (m, classes) over the pairs; a tie goes to the earlier, as in libsvm."""
-    sides = np.array(list(itertools.combinations(range(classes), 2)))
-    first, second = np.eye(classes)[sides[:, 0]], np.eye(classes)[sides[:, 1]]
-    return (decisions > 0) @ (first - second) + second.sum(axis=0)
+    return (decisions > 0) @ _sides(classes) + np.arange(classes)
 
 
 def _solve_primal(
