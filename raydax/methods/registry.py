@@ -8,7 +8,7 @@ otherwise that of a joint PCA before it.
 import functools
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import sklearn
@@ -53,7 +53,7 @@ def _role(kind: Kind) -> str:
     return "regressor" if kind == "regression" else "classifier"
 
 
-def _learner_class(role: str, name: Value) -> type[Learner]:
+def _learner_class(role: str, name: Value) -> Callable[..., Learner]:
     if name not in LEARNERS[role]:
         raise unknown_name(role, name, LEARNERS[role])
     return LEARNERS[role][str(name)]

@@ -15,7 +15,7 @@ import raydax.methods
 from raydax.errors import InputError
 from raydax.evaluation.task import make_task
 from raydax.evaluation.trial import run_trials
-from raydax.methods import AdaptedClassifier, AdaptedRegressor, RBFSVM, Scaler
+from raydax.methods import RBFSVM, AdaptedClassifier, AdaptedRegressor, Scaler
 from raydax.methods.memo import Memo
 from raydax.methods.registry import adapter_class, build_pipeline, check_space
 from raydax.spec.adapters import ADAPTERS
@@ -218,14 +218,18 @@ def test_every_adapter_is_public():
 
 def test_importing_the_adapters_loads_no_heavy_library_and_sets_nothing():
     script = """
-import os, sys, numpy, sklearn
+import os, pickle, sys, numpy, sklearn
 state = lambda: (sklearn.get_config(), numpy.geterr(), dict(os.environ))
 before = state()
 from raydax.methods import *
 from raydax.methods.registry import adapter_class
 assert not {"skada", "ray", "optuna", "mlflow"} & set(sys.modules)
 assert state() == before
-adapter_class("skada:CORALAdapter")
+saved = pickle.dumps(FromSkada(adapter_class("skada:CORALAdapter")()))
+assert sklearn.get_config() == before[0]
+for name in [name for name in sys.modules if name.startswith("skada")]:
+    del sys.modules[name]
+pickle.loads(saved)
 assert sklearn.get_config() == before[0]
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -90,3 +90,14 @@ def test_a_new_array_at_a_freed_address_is_not_known():
             memo.adopt(array, bytes([number]))
             assert scaled(array)[0] == number
             del array
+
+
+def test_the_budget_holds_and_results_stay_right_over_many_uses(large):
+    memo = Memo(budget=4 * large.nbytes)
+    memo.adopt(large, b"large")
+    for factors in np.random.default_rng(0).integers(8, size=(20, 5)).tolist():
+        with memo.in_use():
+            for factor in factors:
+                np.testing.assert_array_equal(scaled(large, factor), large * factor)
+                assert memo.size <= memo.budget
+    assert 8 < len(calls) < 100
