@@ -75,6 +75,10 @@ class Findings:
             standings.append(Standing(method, rank, int(row.pairs), means, gains))
         return standings
 
+    @property
+    def ranked(self) -> list[Standing]:
+        return [standing for standing in self.standings if standing.rank]
+
     @cached_property
     def methods(self) -> list[str]:
         """Every method that has a trial: the graded ones best first, then the rest."""

@@ -52,7 +52,7 @@ def _value(value: Any) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _data_url(chart: Chart) -> str:

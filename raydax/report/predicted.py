@@ -57,7 +57,9 @@ def _from_trials(outcome: Outcome) -> Predicted:
 
 
 def predicted(folder: Path, manifest: Manifest, outcome: Outcome) -> Predicted:
-    return _from_file(folder / "predictions.csv", manifest, outcome.pair) or _from_trials(outcome)
+    """Until a search is finished, any predictions.csv is that of an earlier command."""
+    path, finished = folder / "predictions.csv", manifest.status == "finished"
+    return (_from_file(path, manifest, outcome.pair) if finished else None) or _from_trials(outcome)
 
 
 def class_names(pair: Pair) -> np.ndarray:

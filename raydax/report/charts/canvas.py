@@ -26,7 +26,7 @@ from raydax.report.findings import Findings
 
 # Lengths are in inches.
 WIDTH, WIDE, HEIGHT, ROW, PAD, LINE = 5.2, 10.6, 2.5, 0.24, 0.16, 0.19
-LONGEST_LABEL = 1.6
+LONGEST_LABEL, LONGEST_KEY = 1.6, 2.0
 MOST_LINES = 7
 ORACLE_MARK = "ORACLE: target labels steered this search"
 _STYLE = {
@@ -39,6 +39,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#b9c0c9",
     "axes.labelcolor": MUTED,
+    "axes.formatter.limits": (-3, 5),
     "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -104,6 +105,15 @@ def key(colour: str, marker: str = "o", **style: Any) -> Line2D:
     return Line2D([], [], **{"color": colour, "marker": marker, "linestyle": "", **style})
 
 
+def _legend_columns(names: Sequence[str], room: float) -> int:
+    """The most columns that fit, when they are filled as matplotlib fills them."""
+    widths = np.array([text_width(name) + 0.37 for name in names])
+    for columns in range(len(names), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, columns)) <= room:
+            return columns
+    return 1
+
+
 class Canvas:
     """Makes a search's figures; `sheet` starts one, and `finish` gives its chart."""
 
@@ -135,9 +145,8 @@ class Canvas:
         `right` and `below` are further room for what the caller draws there.
         """
         labels = [fitted(row) for row in rows]
-        names = [fitted(name) for name in legend or ()]
-        widest = max(map(text_width, names), default=0) + 0.45
-        columns = max(1, int((width - 2 * PAD) / widest))
+        names = [fitted(name, LONGEST_KEY) for name in legend or ()]
+        columns = _legend_columns(names, width - 2 * PAD)
         left = PAD + (max(map(text_width, labels)) + 0.1 if labels else 0.66)
         title_end = PAD + 0.27 + 0.28 * self.findings.manifest.oracle
         top = title_end + LINE * -(-len(names) // columns) + 0.08
@@ -175,7 +184,7 @@ class Canvas:
         axes.yaxis.set_label_coords(-0.52 / inner, 0.5)
         axes.set_title("", y=1)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
         if labels:
             axes.set_yticks(range(len(labels)), labels, color=INK)
             axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -193,7 +202,7 @@ class Canvas:
 def beside_rows(axes: Axes, texts: Sequence[str]) -> None:
     """A column of figures in the right margin."""
     for row, text in enumerate(texts):
-        axes.text(1.02, row, text, va="center", transform=axes.get_yaxis_transform())
+        axes.text(1.02, row, text, va="center_baseline", transform=axes.get_yaxis_transform())
 
 
 def room_for(texts: Sequence[str]) -> float:

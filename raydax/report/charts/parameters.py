@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import Canvas, Chart
-from raydax.report.charts.palette import MUTED
+from raydax.report.charts.palette import MARKERS, MUTED
 from raydax.report.findings import Findings
 from raydax.report.sweeps import MODE, Sweep, sweep
 
@@ -20,10 +20,13 @@ _DASHES = ("-", (0, (2.5, 1.5)), ":", "-.")
 
 
 def _sweeps(findings: Findings, *names: str) -> dict[str, Sweep]:
+    """Of the methods that have the same pairs, since the others' levels would not compare."""
+    behind = {standing.method for standing in findings.standings if not standing.rank}
     return {
         method: found
         for method, record in findings.manifest.methods.items()
-        if (
+        if method not in behind
+        and (
             found := sweep(record.space, findings.studies.get(method, ()), names, findings.labelled)
         )
     }
@@ -63,20 +66,25 @@ def _doubling_axis(axes: Axes, values: np.ndarray) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
 
 
+def _groups(canvas: Canvas, methods: list[str]) -> list[list[str]]:
+    """All the methods if they are few; otherwise by marker, among which the colours differ."""
+    if len(methods) <= c.MOST_LINES:
+        return [methods] if methods else []
+    groups = ([m for m in methods if canvas.looks[m].marker == marker] for marker in MARKERS)
+    return [group for group in groups if group]
+
+
 def _curves(canvas: Canvas, parameter: str, word: str) -> Iterator[Chart]:
-    """As many figures as it takes for each to have few lines."""
     found = _sweeps(canvas.findings, parameter)
     title, label = _measure(canvas.findings)
-    methods = sorted(found, key=lambda method: (canvas.looks[method].marker, method))
-    figures = -(-len(methods) // c.MOST_LINES)
-    for place in range(figures):
-        shown = methods[place * len(methods) // figures : (place + 1) * len(methods) // figures]
+    xlabel = "Dimension" if parameter == "dim" else word
+    for place, shown in enumerate(_groups(canvas, list(found))):
         tables = {method: found[method].table for method in shown}
         modes = sorted({m for t in tables.values() for m in t.get(MODE, ())}, reverse=True)
         dashes = {mode: _DASHES[n % len(_DASHES)] for n, mode in enumerate(modes)}
         legend = canvas.keys(shown)
         legend |= {f"mode: {m}": c.key(MUTED, "", linestyle=dash) for m, dash in dashes.items()}
-        axes = canvas.sheet(f"{title} against {word}", word, label, legend=legend)
+        axes = canvas.sheet(f"{title} against {word}", xlabel, label, legend=legend)
         for method, table in tables.items():
             for mode, line in table.groupby(MODE) if MODE in table else [(None, table)]:
                 dash = dashes.get(mode, "-")

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import Canvas, Chart
 from raydax.report.charts.palette import BLUE, GREY, INK, MUTED, VERMILION
-from raydax.report.findings import BASELINE_NAMES, Standing
+from raydax.report.findings import BASELINE_NAMES
 
 MOST_BARS = 4
 MOST_PAIRS = 20
@@ -21,13 +21,9 @@ _BESIDE: dict[str, dict[str, Any]] = {
 }
 
 
-def _label(standing: Standing) -> str:
-    return standing.method if standing.rank else f"{standing.method} (partial)"
-
-
 def ranking(canvas: Canvas) -> Chart:
     findings = canvas.findings
-    standings, headline = findings.standings, findings.headline
+    standings, headline = findings.ranked, findings.headline
     beside = {
         name: style | {"markeredgewidth": 1.1, "linestyle": ""}
         for name, style in _BESIDE.items()
@@ -37,11 +33,11 @@ def ranking(canvas: Canvas) -> Chart:
     for name, style in beside.items():
         legend["oracle (reads labels)" if name == "oracle" else name] = c.key(MUTED, **style)
     texts = [findings.number(standing.means[headline]) for standing in standings]
-    pairs = len(findings.pairs)
+    pairs = standings[0].pairs
     axes = canvas.sheet(
         f"Methods on {findings.manifest.title}",
         findings.metric_label + (f", mean of {pairs} pairs" if pairs > 1 else ""),
-        rows=[_label(standing) for standing in standings],
+        rows=[standing.method for standing in standings],
         legend=legend,
         right=c.room_for(texts),
     )
@@ -60,14 +56,14 @@ def ranking(canvas: Canvas) -> Chart:
 
 def gains(canvas: Canvas, baseline: str) -> Chart:
     findings, name = canvas.findings, BASELINE_NAMES[baseline]
-    standings = [s for s in findings.standings if baseline in s.gains or s.method == baseline]
+    standings = [s for s in findings.ranked if baseline in s.gains or s.method == baseline]
     texts = [
         findings.signed(s.gains[baseline].mean) if baseline in s.gains else "" for s in standings
     ]
     axes = canvas.sheet(
         f"Gain over {name}",
         f"Gain ({findings.gain_label})",
-        rows=[_label(standing) for standing in standings],
+        rows=[standing.method for standing in standings],
         legend={"mean and paired 95% interval": c.key(INK, linestyle="-")},
         right=c.room_for(texts),
     )
@@ -126,7 +122,8 @@ def answer_charts(canvas: Canvas) -> Iterator[Chart]:
     if canvas.findings.standings:
         yield ranking(canvas)
     for baseline in canvas.findings.baselines[:1]:
-        yield gains(canvas, baseline)
+        if any(baseline in standing.gains for standing in canvas.findings.ranked):
+            yield gains(canvas, baseline)
 
 
 def pair_charts(canvas: Canvas) -> Iterator[Chart]:

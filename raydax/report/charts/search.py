@@ -15,7 +15,7 @@ from raydax.spec.objectives import ORACLE
 
 MOST_POINTS = 1200
 LEADING_PARAMETERS = 3
-_CHOSEN = {"markerfacecolor": "none", "markeredgewidth": 0.9, "markersize": 7.5, "linestyle": ""}
+_CHOSEN = {"markerfacecolor": "none", "markeredgewidth": 0.6, "markersize": 7, "linestyle": ""}
 
 
 def duration(seconds: float) -> str:
@@ -97,7 +97,8 @@ def history(canvas: Canvas) -> Iterator[Chart]:
     for method in methods:
         best = _running_best(studies[method])
         trials, style = np.arange(1, len(best) + 1), canvas.style(method)
-        axes.plot(trials, best, drawstyle="steps-post", markevery=[-1], **style)
+        marked = list(range(len(best) - 1, -1, -max(1, len(best) // 6)))
+        axes.plot(trials, best, drawstyle="steps-post", markevery=marked, **style)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     mean = ", as a mean over the pairs" * any(len(studies[method]) > 1 for method in methods)
     caption = (
@@ -116,7 +117,7 @@ def importance(canvas: Canvas) -> Iterator[Chart]:
     }
     if not shares:
         return
-    height = 0.32 * len(shares)
+    height = 0.32 * len(shares) + 0.08
     axes = canvas.sheet(
         "The parameters that matter most", rows=list(shares), height=height, below=-0.2
     )
