@@ -49,7 +49,8 @@ def scrub(text: str, uri: str) -> str:
     """A library's message without the URI's credentials, whole, decoded or cut at a delimiter."""
     _, login, _, query = _parts(uri)
     fields = (field.partition("=") for field in query.split("&"))
-    secrets = [login, *(value for key, _, value in fields if _SECRET_KEY.search(key))]
+    secrets = [login, *login.split(":", 1)]
+    secrets += [value for key, _, value in fields if _SECRET_KEY.search(key)]
     forms = {form for s in secrets for form in (s, unquote(s), unquote_plus(s))}
     forms |= {piece for form in forms for piece in re.split(r"[^\w%]+", form)} | {query}
     for form in sorted(filter(None, forms), key=len, reverse=True):

@@ -1,0 +1,268 @@
+import itertools
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mlflow import MlflowClient
+from mlflow.entities import ViewType
+
+from raydax import __version__
+from raydax.evaluation.records import Trial
+from raydax.store.folder import Folder
+from raydax.tracking.mirror import Mirror
+
+TWO_PAIRS = (("a", "b"), ("b", "a"))
+FLIPPED = 1 - np.arange(40) % 2
+
+
+def mirror_of(search, uri, level="studies"):
+    mirror = Mirror(uri, level, started=time.time() - 60)
+    mirror.out = search.path
+    return mirror
+
+
+def history(client, run, key):
+    return sorted((m.step, m.value) for m in client.get_metric_history(run.info.run_id, key))
+
+
+def artifacts(run):
+    root = Path(run.info.artifact_uri)
+    return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+
+def contents(search, client):
+    """All that MLflow shows of the search, but for ids, times and the figures while it ran."""
+    runs = search.runs(client)
+    names = {run.info.run_id: name for name, run in runs.items()}
+    return {
+        name: (
+            run.info.status,
+            names[parent] if (parent := run.data.tags.get("mlflow.parentRunId")) else None,
+            run.data.params,
+            {k: history(client, run, k) for k in run.data.metrics if "running" not in k},
+            artifacts(run),
+        )
+        for name, run in runs.items()
+    }
+
+
+@pytest.fixture
+def written_at_once(empty_store, tmp_path):
+    def write(search, level="studies"):
+        (tmp_path / "fresh").mkdir()
+        uri = f"sqlite:///{shutil.copy(empty_store, tmp_path / 'fresh')}"
+        mirror_of(search, uri, level).finish()
+        return contents(search, MlflowClient(uri))
+
+    return write
+
+
+def test_a_run_for_each_method_and_under_it_each_pair(search, uri, client):
+    search.write(methods=("gca1", "coral", "dip"), pairs=TWO_PAIRS)
+    mirror_of(search, uri).finish()
+
+    runs = search.runs(client)
+    assert len(runs) == 1 + 3 + 6
+    assert set(search.statuses(client).values()) == {"FINISHED"}
+    method, pair = runs["gca1"], runs["gca1 b → a"]
+    assert "mlflow.parentRunId" not in method.data.tags
+    assert method.data.metrics["mean_accuracy"] == (90 + 87.5) / 2
+    assert method.data.metrics["gain_over_coral"] == 10
+    assert method.data.metrics["gain_over_dip"] == 20
+    assert artifacts(method) == {"results.csv": (search.path / "results.csv").read_bytes()}
+    assert pair.data.tags["mlflow.parentRunId"] == method.info.run_id
+    assert pair.data.params == {"t": "3"}
+    assert pair.data.metrics["accuracy"] == 87.5
+    assert pair.data.metrics["pair_gain_over_dip"] == 20
+    assert history(client, pair, "trial_accuracy") == [(n, 87.5) for n in range(4)]
+    table = client.load_table(pair.info.experiment_id, "trials.json", [pair.info.run_id])
+    assert table.t.tolist() == [0, 1, 2, 3]
+    assert history(client, pair, "trial_score") == [(n, (n + 1) / (n + 2)) for n in range(4)]
+    carried = {"protocol": "full", "seed": "3", "version": __version__}
+    assert all(run.data.tags.items() >= carried.items() for run in runs.values())
+    assert len({run.data.tags["fingerprint"] for run in runs.values()}) == 1
+
+
+def test_the_report_run_holds_what_the_search_wrote_and_nothing_else(search, uri, client):
+    search.write()
+    (search.path / "figures").mkdir()
+    for name in ("report.html", "results.tex", "figures/a.svg", "figures/b.svg", "mine.csv"):
+        (search.path / name).write_text(name)
+    os.utime(search.path / "mine.csv", (0, 0))
+    (search.path / ".lock").touch()
+    mirror_of(search, uri).finish()
+    kept = {"search.yaml", "results.csv", "results.tex", "report.html", "figures/a.svg"}
+    assert artifacts(search.runs(client)["report"]).keys() == kept | {"figures/b.svg"}
+
+    (search.path / "figures/b.svg").unlink()
+    (search.path / "report.html").write_text("newer")
+    mirror_of(search, uri).finish()
+    held = artifacts(search.runs(client)["report"])
+    assert held.keys() == kept
+    assert held["report.html"] == b"newer"
+
+
+def test_a_search_followed_from_its_start_never_replaces_a_run(
+    search, uri, client, written_at_once
+):
+    mirror = mirror_of(search.write(trials=12, done=0), uri)
+    mirror.begin()
+    assert search.statuses(client) == dict.fromkeys(["report", "gca1", "coral"], "RUNNING")
+    for done in (4, 8, 12):
+        search.write(trials=12, done=done)
+        mirror.progress()
+        pair = search.runs(client)["gca1 a → b"]
+        assert len(history(client, pair, "trial_score")) == done
+        assert pair.info.status == ("RUNNING" if done < 12 else "FINISHED")
+    running = history(client, search.runs(client)["gca1"], "running_mean_accuracy")
+    assert running == [(4, 90), (8, 90), (12, 90)]
+    mirror.results()
+    mirror.finish()
+    mirror_of(search, uri).finish()
+
+    assert not client.search_runs([pair.info.experiment_id], run_view_type=ViewType.DELETED_ONLY)
+    assert contents(search, client) == written_at_once(search)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"trials": 8}),
+        ({}, {"methods": ("gca1", "coral", "dip"), "pairs": TWO_PAIRS}),
+        ({"labels": None}, {}),
+        ({}, {"labels": FLIPPED}),
+        ({}, {"labels": None}),
+    ],
+    ids=["more trials", "more studies", "labels added", "labels changed", "labels removed"],
+)
+def test_a_continued_search_shows_the_same_as_a_new_one(
+    search, uri, client, written_at_once, before, after
+):
+    mirror_of(search.write(**before), uri).finish()
+    first = contents(search, client)
+    mirror = mirror_of(search.write(**after), uri)
+    mirror.begin()
+    assert search.statuses(client)["gca1"] == "RUNNING"
+    mirror.progress()
+    mirror.finish()
+    assert first != contents(search, client) == written_at_once(search)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_kill_after_any_write_leaves_no_duplicate_and_nothing_outdated(
+    search, uri, client, written_at_once, monkeypatch
+):
+    """Each round dies one write later, and the labels change before the next."""
+    left = [-1]
+
+    def dying(write):
+        def call(*arguments, **options):
+            result = write(*arguments, **options)
+            left[0] -= 1
+            if left[0] == 0:
+                raise Killed
+            return result
+
+        return call
+
+    def split(self, run_id, metrics=(), params=(), tags=(), whole=MlflowClient.log_batch):
+        # The store commits these three apart, in this order.
+        for part in ({"params": params}, {"metrics": metrics}, {"tags": tags}):
+            if any(part.values()):
+                dying(whole)(self, run_id, **part)
+
+    monkeypatch.setattr(MlflowClient, "log_batch", split)
+    for name in ("create_run", "delete_run", "set_tag", "log_artifact", "set_terminated"):
+        monkeypatch.setattr(MlflowClient, name, dying(getattr(MlflowClient, name)))
+    expected = written_at_once(search.write(methods=["gca1"]))
+    for writes in itertools.count(1):
+        left[0] = writes
+        try:
+            mirror_of(search.write(methods=["gca1"], labels=FLIPPED), uri).finish()
+            break
+        except Killed:
+            mirror_of(search.write(methods=["gca1"]), uri).finish()
+            assert contents(search, client) == expected
+    assert writes > 15
+
+
+def test_steps_past_one_request_are_all_logged(search, uri, client):
+    mirror_of(search.write(methods=["gca1"], trials=520), uri).finish()
+    pair = search.runs(client)["gca1 a → b"]
+    for key in ("trial_score", "trial_accuracy"):
+        assert [step for step, _ in history(client, pair, key)] == list(range(520))
+
+
+def test_deleted_runs_and_a_deleted_experiment_are_written_again(search, uri, client):
+    mirror_of(search.write(), uri).finish()
+    expected = contents(search, client)
+    mirror = mirror_of(search, uri)
+    mirror.results()
+    for name in ("gca1", "coral a → b", "report"):
+        client.delete_run(search.runs(client)[name].info.run_id)
+    mirror.finish()
+    assert contents(search, client) == expected
+
+    client.delete_experiment(search.runs(client)["gca1"].info.experiment_id)
+    mirror_of(search, uri).finish()
+    assert contents(search, client) == expected
+
+
+def test_protocols_and_oracle_searches_are_kept_apart(search, other_search, uri, client):
+    def experiments(one):
+        ids = {run.info.experiment_id for run in one.runs(client).values()}
+        return [client.get_experiment(found).name for found in ids]
+
+    mirror_of(search.write(), uri).finish()
+    mirror_of(other_search.write(protocol="sampled"), uri).finish()
+    assert experiments(search) == ["raydax/digits/full"]
+    assert experiments(other_search) == ["raydax/digits/sampled"]
+
+    mirror_of(search.write(objective="oracle"), uri, "trials").finish()
+    assert experiments(search) == ["raydax/digits/full, oracle"]
+    runs = search.runs(client)
+    assert all("oracle" in name and run.data.tags["oracle"] for name, run in runs.items())
+    assert runs["gca1 (oracle)"].data.metrics["mean_accuracy_oracle"] == 90
+    assert "mean_accuracy" not in runs["gca1 (oracle)"].data.metrics
+
+
+def test_trial_runs_stay_current_once_asked_for(search, uri, client):
+    mirror_of(search.write(methods=["gca1"]), uri, "trials").finish()
+    mirror_of(search.write(methods=["gca1"], labels=FLIPPED), uri).finish()
+    runs = search.runs(client)
+    assert len(runs) == 3 + 4
+    trial = runs["gca1 a → b #2"].data
+    assert (trial.params, trial.metrics["trial_accuracy"]) == ({"t": "2"}, 10)
+    assert trial.tags["mlflow.parentRunId"] == runs["gca1 a → b"].info.run_id
+
+
+def test_a_study_with_no_good_trial_is_failed(search, uri, client):
+    search.write()
+    failed = [Trial(n, {"t": n}, reason="it broke") for n in range(4)]
+    Folder(search.path).write_batch("coral", 0, failed)
+    mirror_of(search, uri).finish()
+    statuses = search.statuses(client)
+    assert [statuses[n] for n in ("coral", "coral a → b", "gca1")] == [*["FAILED"] * 2, "FINISHED"]
+    table = json.loads(artifacts(search.runs(client)["coral a → b"])["trials.json"])
+    assert table["data"][0][table["columns"].index("reason")] == "it broke"
+
+
+def test_users_names_stay_text(search, uri, client):
+    method, pair = "it's (mine) 100%", ("a' OR '1'='1", "../ü `b`")
+    search.write(methods=[method], pairs=[pair], parameter="../γ(1)=")
+    for _ in range(2):
+        mirror_of(search, uri).finish()
+    runs = search.runs(client)
+    assert len(runs) == 3
+    data = runs[f"{method} {pair[0]} → {pair[1]}"].data
+    assert (data.tags["method"], data.tags["source"], data.tags["target"]) == (method, *pair)
+    ((key, value),) = data.params.items()
+    assert "γ" in key
+    assert value == "3"

@@ -1,0 +1,135 @@
+import io
+import json
+import subprocess
+import sys
+import urllib.request
+import zipfile
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+import raydax.search
+from raydax.tracking import models
+from raydax.tracking.mirror import Mirror
+
+OWN_ADAPTER = """
+from sklearn.base import BaseEstimator
+
+class Halved(BaseEstimator):
+    def fit(self, X, y=None, X_target=None):
+        self.factor_ = 0.5
+        return self
+
+    def transform(self, X, domain="target"):
+        return X * self.factor_
+"""
+# A machine with only the model's requirements, and theirs.
+ELSEWHERE = """
+import json, sys
+from importlib.machinery import PathFinder
+
+class OnlyFromTheModel:
+    def find_spec(self, name, path=None, target=None):
+        if name in json.loads(sys.argv[2]):
+            places = [place for place in sys.path if place.endswith("packages.zip")]
+            if spec := PathFinder.find_spec(name, places):
+                return spec
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, OnlyFromTheModel())
+import mlflow.pyfunc, pandas
+print(mlflow.pyfunc.load_model(sys.argv[1]).predict(pandas.read_csv(sys.stdin)).to_csv(index=False))
+"""
+
+
+def rows(seed, count=60):
+    rng = np.random.default_rng(seed)
+    kind = np.arange(count) % 3
+    return pd.DataFrame(
+        {
+            "sample": [f"s{i}" for i in range(count)],
+            "legs (n)": 4 * kind + rng.integers(3, size=count),
+            "mass": np.where(rng.random(count) < 0.2, np.nan, kind + rng.normal(size=count)),
+            "colour": [None if i % 7 == 0 else ["red", "blue"][i % 2] for i in range(count)],
+            "species": np.array(["ant", "bee", "fly"])[kind],
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def logged(tmp_path_factory, empty_store):
+    """A search with the user's own adapter, its store and its model's URI."""
+    home = tmp_path_factory.mktemp("own")
+    (home / "halved.py").write_text(OWN_ADAPTER)
+    (home / "mine.yaml").write_text("parameters: {adapter: 'halved:Halved', classifier: knn}")
+    (home / "mlflow.db").write_bytes(empty_store.read_bytes())
+    uri = f"sqlite:///{home}/mlflow.db"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.syspath_prepend(home)
+        patch.setenv("PYTHONPATH", str(home), prepend=":")
+        patch.setenv("MLFLOW_TRACKING_URI", uri)
+        data = {"source": rows(0), "target": rows(1).drop(columns="species")}
+        options = {"label": "species", "id": "sample", "methods": "mine.yaml", "trials": 1}
+        replies = []
+        for _ in range(2):
+            result = raydax.search.run(**data, **options, workers=0, track="off", quiet=True)
+            mirror = Mirror(uri, "studies", started=0)
+            mirror.out = result.out.absolute()
+            replies.append(mirror.finish())
+        assert replies[0]["model_uri"] == replies[1]["model_uri"]
+        yield result, mirror.out / "model", replies[0]["model_uri"]
+
+
+def test_the_logged_model_takes_raw_columns(logged):
+    result, _, model_uri = logged
+    model = mlflow.pyfunc.load_model(model_uri)
+    assert model.metadata.signature.inputs.required_input_names() == ["legs (n)", "mass", "colour"]
+    target = rows(1).assign(extra=1).iloc[:, ::-1]
+    pd.testing.assert_frame_equal(model.predict(target), result.predictions)
+    assert (model.predict(target).prediction == target.species).mean() > 0.8
+
+    gaps = pd.DataFrame({"legs (n)": [9], "mass": [None], "colour": [np.nan]})
+    assert model.predict(gaps).prediction.tolist() == ["fly"]
+    with pytest.raises(mlflow.MlflowException, match="missing inputs"):
+        model.predict(gaps.drop(columns="mass"))
+
+
+def test_the_served_model_answers_json_and_csv(logged, service):
+    result, _, model_uri = logged
+    server = service("models", "serve", "-m", model_uri, "--env-manager", "local")
+    server.start()
+    target = rows(1).iloc[:, ::-1]
+    split = json.dumps({"dataframe_split": json.loads(target.to_json(orient="split"))})
+    for kind, body in (("application/json", split), ("text/csv", target.to_csv(index=False))):
+        url = f"{server.url}/invocations"
+        request = urllib.request.Request(url, body.encode(), {"Content-Type": kind})
+        with urllib.request.urlopen(request, timeout=120) as answer:
+            assert json.load(answer)["predictions"] == result.predictions.to_dict("records")
+
+
+def test_the_models_folder_needs_only_its_requirements_and_holds_no_pickle(logged, tmp_path):
+    result, folder, _ = logged
+    pinned = [line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()]
+    assert "raydax" not in pinned
+    assert "halved.py" in zipfile.ZipFile(folder / "code/packages.zip").namelist()
+    assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pickle")]
+
+    absent = ["raydax", "halved", "ray", "optuna", "h5py", "openpyxl", "pooch", "typer", "filelock"]
+    command = [sys.executable, "-c", ELSEWHERE, folder, json.dumps(absent)]
+    given = rows(1).to_csv(index=False)
+    done = subprocess.run(command, input=given, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)), result.predictions)
+
+
+def test_a_regression_on_arrays_takes_arrays(tmp_path):
+    X, X_target = np.random.default_rng(0).normal(size=(2, 40, 3))
+    options = {"task": "regression", "methods": "none", "trials": 1, "workers": 0, "quiet": True}
+    result = raydax.search.run(X, X[:, :2], X_target, track="off", out=tmp_path, **options)
+    models.describe(tmp_path / "model")
+    model = mlflow.pyfunc.load_model(tmp_path / "model")
+    pd.testing.assert_frame_equal(model.predict(X_target), result.predictions)
+    assert model.metadata.signature.outputs.input_names() == list(result.predictions)
