@@ -53,7 +53,7 @@ def load_arrays(
     return _with_target(domain, encoder, table(X_target, y_target, "_target"), options, remarks)
 
 
-def load_table(path: Any, options: ReadOptions, source: str, target: str) -> OwnData:
+def load_table(path: Any, options: ReadOptions, source: str | None, target: str | None) -> OwnData:
     """From one table, in whose `options.domain` column `source` and `target` are values."""
     table = _open(path, "the table", options)
     if options.domain is None:

@@ -64,7 +64,7 @@ class _Running:
         self.scores.append(compute_scores(evidence, objective))
         self.predictions.append(evidence.target_predictions)
         if "dim" in self.setting:
-            reduced = getattr(pipeline.reducer_, "dim_", task.source.shape[1])
+            reduced: int = getattr(pipeline.reducer_, "dim_", task.source.shape[1])
             self.dim_used = int(getattr(pipeline.adapter_, "dim_", reduced))
 
     def finish(self, task: Task) -> Trial:

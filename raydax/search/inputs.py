@@ -63,8 +63,8 @@ def _load_own(job: Job, objects: dict[str, Any], options: ReadOptions) -> tuple[
     if objects.keys() & {"X", "X_target"}:
         if not objects.keys() >= {"X", "X_target"} or job.data or job.source or job.target:
             raise InputError("give X, y and X_target together, and no other data")
-        arrays = map(objects.get, ("X", "y", "X_target", "y_target"))
-        return own.load_arrays(*arrays, options), "arrays"
+        arrays = {name: objects.get(name) for name in ("X", "y", "X_target", "y_target")}
+        return own.load_arrays(**arrays, options=options), "arrays"
     table = objects.get("data", job.data and Path(job.data).expanduser())
     if table is not None:
         if job.domain is None:
