@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
+from raydax.command import run_command
 from raydax.errors import InputError
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def rebuild(out: Path) -> list[str]:
@@ -32,7 +31,6 @@ def rebuild(out: Path) -> list[str]:
     return [notice for notice in notices if notice]
 
 
-@app.command()
 def main(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The --out folder of a search.")],
 ) -> None:
@@ -40,17 +38,15 @@ def main(
     out = out.expanduser()
     try:
         notices = rebuild(out)
-    except InputError as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(2) from None
     except OSError as error:
         place = error.filename2 or error.filename or out
-        typer.echo(f"{place}: {error.strerror}; the report needs to read and write {out}", err=True)
-        raise typer.Exit(2) from None
+        raise InputError(
+            f"{place}: {error.strerror}; the report needs to read and write {out}"
+        ) from error
     for notice in notices:
         typer.echo(notice, err=True)
     typer.echo(out / "report.html")
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m raydax.report")
+    run_command(main, "python -m raydax.report")

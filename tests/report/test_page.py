@@ -1,0 +1,157 @@
+"""What the page, its figures and its LaTeX say of searches with planted results."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from raydax.report.charts.palette import looks
+from raydax.report.findings import Findings
+from raydax.report.latex import latex_tables
+from raydax.report.pair_table import pair_table
+from raydax.spec.space import Space, built_in_methods
+
+ACCURACY = {
+    "gca1": [60, 71, 52],
+    "coral": [50, 60, 43],
+    "dip": [63, 66, 51],
+    "none": [40, 52, 31],
+}
+
+
+def planted(method, pair, setting):
+    return ACCURACY[method][pair]
+
+
+def words_in(svg):
+    return [text.text for text in ElementTree.parse(svg).iterfind(".//{*}text")]
+
+
+def test_the_answer_comes_first_and_claims_only_clear_differences(plant, report):
+    page = report(plant(planted, tuple(ACCURACY)))
+    assert "gca1 ranks first, with 61.0% accuracy" in page.text
+    header, first, *rest = page.rows[:5]
+    assert [row[0] for row in rest] == ["2 dip", "3 coral", "4 none"]
+    cells = dict(zip(header, first, strict=True))
+    # The gains over CORAL are 10, 11 and 9, and t(2, 0.975) / √3 = 2.48.
+    assert cells["Gain over CORAL"] == "+10.0 (+7.5 to +12.5) better"
+    assert cells["Gain over DIP"] == "+1.0 (−8.9 to +10.9) no clear difference"
+    assert rest[-1][header.index("Gain over CORAL")].endswith("worse")
+    assert "they share domains" in page.text
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+
+
+def test_the_oracle_never_ranks(plant, report):
+    spaces = {"lucky": Space(sampler="grid", parameters={"C": [10, 11, 90]})}
+    spaces["steady"] = Space(parameters={"C": 50})
+    page = report(plant(lambda method, pair, setting: setting["C"], spaces))
+    assert [(row[0], row[-1]) for row in page.rows[1:3]] == [
+        ("1 steady", "50.0"),
+        ("2 lucky", "90.0"),
+    ]
+
+
+def test_a_search_steered_by_target_labels_says_so_everywhere(plant, report):
+    folder = plant(planted, ("gca1", "coral"), objective="oracle")
+    page = report(folder)
+    assert "ORACLE. Target labels steered this search" in page.text
+    assert "chosen without target labels" not in page.text
+    assert "Target labels steered" in (folder.path / "results.tex").read_text()
+    assert page.figures
+    for svg in (folder.path / "figures").iterdir():
+        assert any("ORACLE" in word for word in words_in(svg))
+
+
+@pytest.mark.parametrize(
+    ("search", "papers"),
+    [
+        ({"protocol": "sampled", "per_class": {"amazon": 20}}, [38.2]),
+        ({"protocol": "sampled", "per_class": {"amazon": 10}}, []),
+        ({"protocol": "full"}, []),
+        ({"protocol": "sampled", "per_class": {"amazon": 20}, "data": "digits"}, []),
+    ],
+)
+def test_published_rows_need_the_same_data_and_protocol(plant, search, papers):
+    folder = plant(planted, ["coral"], [("amazon", "webcam")], **search)
+    rows = pair_table(Findings(folder.read()), "ensemble").rows
+    assert [row.cells[0].value for row in rows] == [50, *papers]
+
+
+def test_the_latex_has_the_papers_layout_and_the_oracle_apart(plant):
+    text = latex_tables(Findings(plant(planted, ("gca1", "dip")).read()))
+    ours, oracle = text.split(r"\begin{table*}")[1:]
+    assert r"Method & A$\to$W & W$\to$A & D$\to$A & Mean \\" in ours
+    assert r"gca1 & 60.0 & \textbf{71.0} & \textbf{52.0} & \textbf{61.0} \\" in ours
+    assert "Oracle" in oracle
+    assert "Oracle" not in ours
+
+
+def test_users_text_stays_text(plant, report):
+    method, reason = "[x]_100% & $y$", "<script>alert(1)</script> {{ 6 * 7 }}"
+    source, target = '<b id="x">#1', "<u>\\input{z}~^"
+    space = Space(
+        description='"><iframe>', sampler="grid", parameters={"<q>": ["<s>", "$\\bad{$", "fails"]}
+    )
+
+    def accuracy(method, pair, setting):
+        return reason if setting["<q>"] == "fails" else 40 + pair + len(setting["<q>"] + method)
+
+    pairs = [(source, target), (target, source)]
+    folder = plant(accuracy, {method: space, "coral": space}, pairs, data="<em>ü")
+    page = report(folder)
+    assert not page.tags & {"script", "u", "q", "s", "iframe", "em"}
+    for text in (method, reason, source, target, "<em>ü", "<q> $\\bad{$"):
+        assert text in page.text
+    assert method in words_in(folder.path / "figures/ranking.svg")
+    assert source in words_in(folder.path / "figures/gain-by-pair.svg")
+
+    latex = (folder.path / "results.tex").read_text(encoding="utf-8")
+    assert r"{[}x{]}\_100\% \& \$y\$ & " in latex
+    assert r'\textless{}b id="x"\textgreater{}\#1' in latex
+    assert r"\textbackslash{}input\{z\}\textasciitilde{}\textasciicircum{}" in latex
+    rows = [line for line in latex.splitlines() if line.endswith(r"\\")]
+    assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {3}
+
+
+def test_unlabelled_targets_get_no_accuracy(plant, report):
+    folder = plant(planted, ("gca1", "coral"), labelled=False)
+    page = report(folder)
+    assert "no labels to grade with" in page.text
+    assert "accuracy" not in page.text.lower()
+    assert not page.figures & {"ranking", "gain", "gain-by-pair", "score-against-truth"}
+    assert not (folder.path / "results.tex").exists()
+
+
+def test_failures_are_listed_with_their_reasons(plant, report):
+    page = report(plant(lambda method, *_: "it broke" if method == "coral" else 50))
+    (failure,) = [row for row in page.rows if row[-1].startswith("it broke")]
+    assert failure[:2] == ["coral", "12"]
+    assert "none reaches 50.0% accuracy" in page.text
+
+
+@pytest.mark.parametrize("result", ["it broke", None])
+def test_a_search_with_nothing_complete_still_has_a_report(plant, report, result):
+    assert "No trial is complete" in report(plant(lambda *_: result)).text
+
+
+def test_the_papers_figures_are_drawn_and_only_our_stale_ones_removed(plant, report):
+    def accuracy(method, pair, setting):
+        return 40 + pair + 20 * setting.get("t", 0)
+
+    folder = plant(accuracy, ("cascaded-gca2", "coral"), trials=12)
+    assert report(folder).figures >= {
+        *("gain-by-pair", "against-t", "t-gamma", "against-dimension"),
+        *("score-against-truth", "history", "importance", "cost"),
+    }
+    figures = folder.path / "figures"
+    (figures / "mine.svg").write_bytes((figures / "gain.svg").read_bytes())
+    left = report(plant(accuracy, ("cascaded-gca2", "coral"), trials=12, labelled=False)).figures
+    assert "mine" in left
+    assert "gain" not in left
+
+
+def test_each_method_has_a_look_of_its_own_whatever_else_was_run():
+    methods = built_in_methods()
+    together = looks([*methods, "mine"])
+    assert len({together[name] for name in [*methods, "mine"]}) == len(methods) + 1
+    assert all(looks([name])[name] == together[name] for name in methods)
