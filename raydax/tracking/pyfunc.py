@@ -6,7 +6,22 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import pandas as pd
+from mlflow.types.schema import AnyType, Schema
+
 PACKAGES = "code/packages.zip"
+
+
+def _accept_csv(server: Any) -> None:
+    """MLflow's server refuses CSV for columns of any type. Have it pass their cells as text."""
+    parse = server.parse_csv_input
+
+    def parse_as_text(csv_input: Any, schema: Schema | None = None) -> pd.DataFrame:
+        if schema and all(isinstance(column.type, AnyType) for column in schema.inputs):
+            return pd.read_csv(csv_input, dtype=str, keep_default_na=False)
+        return parse(csv_input, schema)
+
+    server.parse_csv_input = parse_as_text
 
 
 def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> SimpleNamespace:
@@ -17,5 +32,7 @@ def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> Simpl
         sys.path.append(packages)
     from raydax.store.model import load_model
 
+    if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
+        _accept_csv(server)
     model = load_model(folder, (model_config or {}).get("trusted", ()))
     return SimpleNamespace(predict=lambda rows, params=None: model.predict_table(rows))

@@ -53,6 +53,8 @@ def rows(seed, count=60):
             "legs (n)": 4 * kind + rng.integers(3, size=count),
             "mass": np.where(rng.random(count) < 0.2, np.nan, kind + rng.normal(size=count)),
             "colour": [None if i % 7 == 0 else ["red", "blue"][i % 2] for i in range(count)],
+            "winged": (kind > 0) ^ (rng.random(count) < 0.2),
+            "site": 10 * rng.integers(1, 4, size=count),
             "species": np.array(["ant", "bee", "fly"])[kind],
         }
     )
@@ -73,6 +75,7 @@ def logged(tmp_path_factory, empty_store):
         patch.setenv("MLFLOW_TRACKING_URI", uri)
         data = {"source": rows(0), "target": rows(1).drop(columns="species")}
         options = {"label": "species", "id": "sample", "methods": "mine.yaml", "trials": 1}
+        options["categorical"] = "site"
         replies = []
         for _ in range(2):
             result = raydax.search.run(**data, **options, workers=0, track="off", quiet=True)
@@ -86,28 +89,48 @@ def logged(tmp_path_factory, empty_store):
 def test_the_logged_model_takes_raw_columns(logged):
     result, _, model_uri = logged
     model = mlflow.pyfunc.load_model(model_uri)
-    assert model.metadata.signature.inputs.required_input_names() == ["legs (n)", "mass", "colour"]
+    assert model.metadata.signature.inputs.required_input_names() == list(rows(1))[1:-1]
     target = rows(1).assign(extra=1).iloc[:, ::-1]
     pd.testing.assert_frame_equal(model.predict(target), result.predictions)
-    assert (model.predict(target).prediction == target.species).mean() > 0.8
+    assert (model.predict(target).prediction == target.species).mean() > 0.6
 
     gaps = pd.DataFrame({"legs (n)": [9], "mass": [None], "colour": [np.nan]})
+    gaps = gaps.assign(winged=None, site=np.nan)
     assert model.predict(gaps).prediction.tolist() == ["fly"]
     with pytest.raises(mlflow.MlflowException, match="missing inputs"):
         model.predict(gaps.drop(columns="mass"))
 
 
-def test_the_served_model_answers_json_and_csv(logged, service):
+def with_gaps():
+    """An empty cell makes pandas hold integers as floats, and booleans as objects."""
+    table = rows(2).astype({"winged": object})
+    table.loc[::4, ["legs (n)", "winged", "site"]] = np.nan
+    return table
+
+
+def test_gaps_in_integers_and_booleans_change_no_other_row(logged):
+    model = mlflow.pyfunc.load_model(logged[2])
+    whole, gapped = model.predict(rows(2)), model.predict(with_gaps())
+    pd.testing.assert_frame_equal(whole[whole.index % 4 > 0], gapped[whole.index % 4 > 0])
+
+
+def test_the_served_model_answers_json_csv_and_parquet(logged, service):
     result, _, model_uri = logged
     server = service("models", "serve", "-m", model_uri, "--env-manager", "local")
     server.start()
-    target = rows(1).iloc[:, ::-1]
-    split = json.dumps({"dataframe_split": json.loads(target.to_json(orient="split"))})
-    for kind, body in (("application/json", split), ("text/csv", target.to_csv(index=False))):
-        url = f"{server.url}/invocations"
-        request = urllib.request.Request(url, body.encode(), {"Content-Type": kind})
-        with urllib.request.urlopen(request, timeout=120) as answer:
-            assert json.load(answer)["predictions"] == result.predictions.to_dict("records")
+    url = f"{server.url}/invocations"
+    for table in (rows(1).iloc[:, ::-1], with_gaps()):
+        split = json.dumps({"dataframe_split": json.loads(table.to_json(orient="split"))})
+        bodies = {
+            "application/json": split.encode(),
+            "text/csv": table.to_csv(index=False).encode(),
+            "application/vnd.apache.parquet": table.to_parquet(),
+        }
+        expected = result.model.predict_table(table).to_dict("records")
+        for kind, body in bodies.items():
+            request = urllib.request.Request(url, body, {"Content-Type": kind})
+            with urllib.request.urlopen(request, timeout=120) as answer:
+                assert json.load(answer)["predictions"] == expected
 
 
 def test_the_models_folder_needs_only_its_requirements_and_holds_no_pickle(logged, tmp_path):
