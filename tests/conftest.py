@@ -1,6 +1,11 @@
+import functools
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -21,3 +26,39 @@ def data_dir():
     if not (BENCHMARKS / "office-caltech10").is_dir():
         pytest.skip("no benchmark data: set RAYDAX_DATA")
     return BENCHMARKS
+
+
+@pytest.fixture
+def search(tmp_path):
+    """`raydax.search.run` in this process, untracked, into the same folder at each call."""
+    from raydax.search import run
+
+    return functools.partial(run, workers=0, track="off", quiet=True, out=tmp_path / "out")
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `python -m raydax.MODULE ARGUMENTS` in the test's folder."""
+
+    def run(module, *arguments):
+        line = [sys.executable, "-m", f"raydax.{module}", *map(str, arguments)]
+        return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+
+    return run
+
+
+@pytest.fixture
+def plants():
+    """A lab's table and a field's, whose instruments read 6 higher. Both have every label."""
+
+    def table(rows, seed, offset):
+        rng = np.random.default_rng(seed)
+        kinds = np.arange(rows) % 3
+        lengths = 4 * np.eye(3)[kinds] + rng.normal(0, 0.6, (rows, 3)) + offset * np.eye(3)[0]
+        frame = pd.DataFrame(lengths.round(3), columns=["leaf", "stem", "root"])
+        frame.insert(0, "sample", [f"{row:03}" for row in range(rows)])
+        frame["soil"] = rng.choice(["clay", "sand"], rows)
+        frame.loc[5, "stem"] = np.nan
+        return frame.assign(species=np.array(["oak", "NA", "-1"])[kinds])
+
+    return table(90, 0, 0), table(60, 1, 6)

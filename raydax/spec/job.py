@@ -109,10 +109,10 @@ class Job(ReadOptions):
         """Take paths for text, `a,b` for a list, and YAML's reading of `off` for the word."""
         given = dict(given)
         for name, value in given.items():
-            if isinstance(value, Path):
-                given[name] = str(value)
-            elif name in cls.model_fields and get_origin(cls.model_fields[name].annotation) is list:
+            if name in cls.model_fields and get_origin(cls.model_fields[name].annotation) is list:
                 given[name] = _as_list(value, name)
+            elif isinstance(value, Path):
+                given[name] = str(value)
         return given | ({"track": "off"} if given.get("track") is False else {})
 
     @field_validator("per_class", mode="before")

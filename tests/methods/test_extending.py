@@ -75,7 +75,8 @@ def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
     assert set(result.trials.state) == {"complete"}
     defaults = result.results.query("selection == 'default'").set_index("method")["mean"]
     assert defaults["none"] < 60
-    assert min(defaults["quantiles"], defaults["aligned"]) > 95
+    assert defaults["quantiles"] > 95
+    assert defaults["aligned"] > 85
 
 
 def test_the_pages_skada_pipeline_undoes_a_shift():

@@ -1,0 +1,44 @@
+import numpy as np
+
+from raydax.report.optuna_trials import frozen_trial
+from raydax.search.sampling import batches_seen, propose, remembered
+from raydax.spec.space import Space, load_space
+
+BOWL = Space(
+    parameters={"x": {"low": 0.0, "high": 1.0}, "y": {"low": 0.0, "high": 1.0, "cheap": True}}
+)
+
+
+def as_drawn(setting):
+    return setting
+
+
+def distances(seed, learns):
+    history = []
+    for batch in range(20):
+        seen = history[: 4 * batches_seen(batch)] if learns else []
+        for setting in propose(BOWL, batch, seen, 100 * seed + batch, as_drawn):
+            gap = np.hypot(setting["x"] - 0.85, setting["y"] - 0.2)
+            history.append(frozen_trial(BOWL, setting, -gap))
+    return [-trial.value for trial in history]
+
+
+def test_tpe_draws_nearer_the_optimum_than_chance():
+    guided, blind = (np.mean([distances(s, learns)[40:] for s in range(3)]) for learns in (1, 0))
+    assert guided < 0.6 * blind
+
+
+def test_a_batch_shares_its_costly_parameters_and_trial_0_is_the_default():
+    space = load_space("cascaded-gca3")
+    first, later = (propose(space, batch, [], batch, as_drawn) for batch in (0, 1))
+    assert first[0] == space.default()
+    for batch in (first, later):
+        assert len({(s["gamma"], s["mu"], s["dim"], s["reg"]) for s in batch}) == 1
+        assert len({s["t"] for s in batch}) == 4
+    assert first[0]["mu"] != later[0]["mu"]
+
+
+def test_the_history_is_bounded_and_keeps_the_best():
+    history = [frozen_trial(BOWL, {"x": 0.5, "y": 0.5}, float(n == 3)) for n in range(1000)]
+    assert len(remembered(history)) == len(remembered(history[:100])) < 100
+    assert max(trial.value for trial in remembered(history)) == 1
