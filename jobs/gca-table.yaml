@@ -2,6 +2,6 @@
 data: office-caltech10
 protocol: sampled
 splits: 30
-trials: 24
+trials: 48
 methods: [none, coral, dip, gca1, gca2, gca3, cascaded-gca2, cascaded-gca3,
           pca-source, pca-target, sa, tca, gfk]
