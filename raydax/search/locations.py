@@ -9,14 +9,20 @@ SQLITE = "sqlite:///"
 
 
 def is_temporary_copy(path: Path) -> bool:
-    """Whether this lies in a working folder that Ray unpacked, and will delete."""
-    return {"runtime_resources", "working_dir_files"} <= set(path.resolve().parts)
+    """Whether this lies in a folder that Ray unpacked for a job, and will delete."""
+    parts = set(path.resolve().parts)
+    return "runtime_resources" in parts and bool(parts & {"working_dir_files", "py_modules_files"})
+
+
+def under_a_job() -> bool:
+    """Whether Ray started this process, in a folder that is not the submitter's."""
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ or is_temporary_copy(Path.cwd())
 
 
 def lasting(path: Path) -> Path:
     """`path`; or under a job, for a relative one, the same path in RAYDAX_HOME or ~/raydax."""
-    if is_temporary_copy(Path.cwd()) and not path.is_absolute():
-        path = Path(os.environ.get("RAYDAX_HOME") or "~/raydax").expanduser() / path
+    if under_a_job() and not path.is_absolute():
+        path = Path(os.environ.get("RAYDAX_HOME") or "~/raydax").expanduser().absolute() / path
     if is_temporary_copy(path):
         raise InputError(f"{path} is in Ray's temporary folder; give an absolute path elsewhere")
     return path
@@ -24,7 +30,7 @@ def lasting(path: Path) -> Path:
 
 def lasting_tracking_uri(uri: str | None) -> str | None:
     """The tracking URI, with a SQLite file moved to a lasting place under a job."""
-    if not is_temporary_copy(Path.cwd()):
+    if not under_a_job():
         return uri
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
     if uri.startswith(SQLITE):
@@ -33,11 +39,7 @@ def lasting_tracking_uri(uri: str | None) -> str | None:
 
 
 def check_data_dir(data_dir: Path | None) -> None:
-    if (
-        data_dir
-        and is_temporary_copy(Path.cwd())
-        and not (data_dir.is_absolute() or data_dir.is_dir())
-    ):
+    if data_dir and under_a_job() and not (data_dir.is_absolute() or data_dir.is_dir()):
         raise InputError(
             f"--data-dir {data_dir}: under a job, give its absolute path on the head node"
         )

@@ -19,8 +19,12 @@ given = SimpleNamespace()
 
 @dataclass(frozen=True)
 class OwnCode:
-    """modules: files and package folders to upload. objects: by import path, those with no file."""
+    """paths: the import paths that the search names. objects: by path, those that have no file.
 
+    modules: the files and package folders to upload.
+    """
+
+    paths: list[str] = field(default_factory=list)
     modules: list[str] = field(default_factory=list)
     objects: dict[str, Any] = field(default_factory=dict)
 
@@ -32,11 +36,16 @@ def import_path_of(function: Callable) -> str:
     return f"{__name__}:given.{name}"
 
 
-def install(objects: dict[str, Any]) -> None:
-    """In a worker: make these import paths resolve."""
-    for path, value in objects.items():
+def install(code: OwnCode) -> None:
+    """In a worker: make the paths resolve. If one can't, the node is at fault and no trial is."""
+    from sklearn import config_context
+
+    for path, value in code.objects.items():
         owner, name = re.split(r"[.:](?=\w+$)", path)
         setattr(pkgutil.resolve_name(owner), name, value)
+    with config_context():  # importing skada changes a global setting
+        for path in code.paths:
+            pkgutil.resolve_name(path)
 
 
 def allow_imports_from(folder: Path) -> None:
@@ -44,11 +53,37 @@ def allow_imports_from(folder: Path) -> None:
         sys.path.append(str(folder.resolve()))
 
 
+def _place(module: object) -> Path | None:
+    """A module's file, or a package's folder."""
+    attributes = getattr(module, "__dict__", {})
+    place = next(iter(attributes.get("__path__") or ()), attributes.get("__file__"))
+    return Path(place).absolute() if isinstance(place, str) else None
+
+
+def _modules_beside(packages: set[str]) -> list[str]:
+    """These modules and the imported ones in their folders, which they may need; none installed."""
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    places = {
+        name: place
+        for name, module in list(sys.modules.items())
+        if "." not in name and name != "raydax" and (place := _place(module))
+    }
+    folders = {places[name].parent for name in packages & places.keys()}
+    if "__main__" in packages and "__main__" not in places:  # a notebook
+        folders.add(Path.cwd())
+    return [
+        str(place)
+        for name, place in places.items()
+        if place.parent in folders
+        and name == place.name.removesuffix(".py")
+        and not any(map(place.is_relative_to, installed))
+    ]
+
+
 def find_own_code(import_paths: Iterable[str]) -> OwnCode:
     """What workers need beyond the installed packages. A path that doesn't resolve is refused."""
-    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    code = OwnCode()
-    for path in dict.fromkeys(import_paths):
+    paths, objects, packages = list(dict.fromkeys(import_paths)), {}, set()
+    for path in paths:
         try:
             found = pkgutil.resolve_name(path)
         except Exception as error:
@@ -56,16 +91,7 @@ def find_own_code(import_paths: Iterable[str]) -> OwnCode:
         if not callable(found):
             raise InputError(f"{path!r} is not a function or a class")
         if path.startswith(("__main__", __name__)):
-            code.objects[path] = found
-            path = getattr(found, "__module__", "__main__")
-        package = re.split("[.:]", path)[0]
-        if package in ("__main__", "raydax") or (module := sys.modules.get(package)) is None:
-            continue
-        place = next(iter(getattr(module, "__path__", [])), getattr(module, "__file__", None))
-        if (
-            place
-            and place not in code.modules
-            and not any(map(Path(place).is_relative_to, installed))
-        ):
-            code.modules.append(place)
-    return code
+            objects[path] = found
+            path = getattr(found, "__module__", None) or "__main__"
+        packages.add(re.split("[.:]", path)[0])
+    return OwnCode(paths, _modules_beside(packages) if packages else [], objects)

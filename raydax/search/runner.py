@@ -48,7 +48,7 @@ def run_search(
             studies = _studies(folder, manifest, plan)
             if any(study.next_batch is not None for study in studies):
                 with (
-                    _executor(job, own_code) as executor,
+                    _executor(job, own_code, terminal) as executor,
                     ProgressDisplay(studies, terminal.status) as display,
                 ):
                     drive(studies, executor, job.time_limit, display.update)
@@ -129,7 +129,7 @@ def _studies(folder: Folder, manifest: Manifest, plan: Plan) -> list[Study]:
 
 
 @contextlib.contextmanager
-def _executor(job: Job, own_code: OwnCode) -> Iterator[Executor]:
+def _executor(job: Job, own_code: OwnCode, terminal: Terminal) -> Iterator[Executor]:
     if job.workers == 0:
         yield InProcess(job.trial_timeout)
         return
@@ -138,7 +138,7 @@ def _executor(job: Job, own_code: OwnCode) -> Iterator[Executor]:
     with connected(job.address, job.workers, own_code.modules) as own:
         from raydax.search.ray_executor import RayExecutor
 
-        executor = RayExecutor(own, job.workers, job.trial_timeout, own_code.objects)
+        executor = RayExecutor(own, job.workers, job.trial_timeout, own_code, terminal.note)
         try:
             yield executor
         finally:

@@ -43,6 +43,9 @@ class Terminal:
         if manifest.oracle:
             self._tell(ORACLE_MARK, "bold yellow")
 
+    def note(self, text: str) -> None:
+        self._tell(text)
+
     def interrupted(self, out: Path, stopped: bool) -> None:
         self._tell(
             f"{'Stopped' if stopped else 'Failed'}. Finished batches are kept in {out}; "

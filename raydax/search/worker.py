@@ -2,6 +2,7 @@
 
 import faulthandler
 import functools
+import gc
 import signal
 import sys
 import threading
@@ -18,13 +19,18 @@ from raydax.evaluation.records import Trial
 from raydax.evaluation.task import Task
 from raydax.evaluation.trial import run_trials
 from raydax.methods.memo import Memo
-from raydax.search.own_code import install
+from raydax.search.own_code import OwnCode, install
 from raydax.spec.space import Setting
 
 GRACE_SECONDS = 5
 
 _thread_pools = functools.cache(ThreadpoolController)
-_worker_memo = functools.cache(Memo)
+
+
+@functools.cache
+def _worker_memo() -> Memo:
+    gc.freeze()  # spares every later collection a walk over all that the imports made
+    return Memo()
 
 
 def one_thread(rows: int = 0) -> Any:
@@ -35,6 +41,10 @@ def one_thread(rows: int = 0) -> Any:
     return _thread_pools().limit(limits=1 if rows <= 2 * SEARCH_ROWS else None)
 
 
+def timeout_message(timeout: float) -> str:
+    return f"the trial ran past --trial-timeout {timeout:g} s"
+
+
 @contextmanager
 def _time_limit(timeout: float | None, may_exit: bool, used: float) -> Iterator[None]:
     """Raise in Python code when time is up; if that goes unheeded, end the process."""
@@ -43,7 +53,7 @@ def _time_limit(timeout: float | None, may_exit: bool, used: float) -> Iterator[
         return
 
     def expire(*_: object) -> None:
-        raise TimeoutError(f"the trial ran past --trial-timeout {timeout:g} s")
+        raise TimeoutError(timeout_message(timeout))
 
     left = max(timeout - used, 1e-3)
     previous = signal.signal(signal.SIGALRM, expire)
@@ -79,9 +89,18 @@ def run_remote_batch(
     settings: Sequence[tuple[int, Setting]],
     objective: str,
     timeout: float,
-    live_objects: dict[str, Any],
+    code: OwnCode,
 ) -> list[Trial]:
     """The Ray task. Features come apart from `task`, so that pairs share them in Ray's store."""
-    install(live_objects)
+    install(code)
     task = replace(task, source=source, target=target)
     return run_batch(task, settings, objective, _worker_memo(), timeout, may_exit=True)
+
+
+def run_remote_retrial(*arguments: Any) -> Iterator[list[Trial] | None]:
+    """The Ray task for a trial whose worker was lost. It yields None as it starts.
+
+    If this worker is lost too, the time since then tells a hang from a crash.
+    """
+    yield None
+    yield run_remote_batch(*arguments)

@@ -1,0 +1,123 @@
+"""A private Ray cluster on this machine: loopback only, quick to start, and gone afterwards.
+
+`ray.init` has no options for most of this, so this one module reaches into Ray's `_private`.
+"""
+
+import contextlib
+import functools
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+import psutil
+from ray import _raylet
+from ray._private import ray_constants, services, utils
+from ray._private.node import Node
+
+from raydax.search.environment import environment
+
+EXIT_SECONDS = 5.0
+ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, keeps every listener on loopback
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+# One machine needs no autoscaler, and no worker's output is shown. The API server is the process
+# that sends usage reports and, even with those and the dashboard off, asks cloud metadata
+# addresses where it runs.
+UNUSED_PROCESSES = ("start_monitor", "start_log_monitor", "start_api_server")
+# The dashboard's agent is the slowest process to start, and the raylet insists on one. This
+# stand-in waits on its pipe from the raylet. A port of -1 means that the service is not in use.
+IDLE_AGENT = ("sh", "-c", "exec cat")
+AGENT_PORTS = (
+    _raylet.METRICS_AGENT_PORT_NAME,
+    _raylet.METRICS_EXPORT_PORT_NAME,
+    _raylet.DASHBOARD_AGENT_LISTEN_PORT_NAME,
+)
+
+
+@contextlib.contextmanager
+def private_cluster(workers: int | None) -> Iterator[dict[str, Any]]:
+    """The options for a `ray.init` that, like its `ray.shutdown`, is called in this context."""
+    # Not in TMPDIR, which may be too long a path for the sockets that Ray puts here.
+    folder = tempfile.mkdtemp(prefix="raydax-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
+    variables = ENVIRONMENT | {
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+    }
+    forget_token = _raylet.AuthenticationTokenLoader.instance().reset_cache
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(_kill_processes, folder)  # an interrupted start leaves some unknown to Ray
+        stack.callback(forget_token)
+        stack.enter_context(environment(variables))
+        for patch in _patches(folder):
+            stack.enter_context(patch)
+        forget_token()
+        yield {
+            "address": "local",
+            "num_cpus": workers,
+            "num_gpus": 0,
+            "resources": {"TPU": 0},  # on finding one, Ray would ask a metadata address about it
+            "include_dashboard": False,
+            "_temp_dir": folder,
+        }
+
+
+def _patches(folder: str) -> list[Any]:
+    reap, start_raylet = Node.kill_all_processes, Node.start_raylet
+    python = services._build_python_executable_command_memory_profileable
+
+    def kill_at_once(node: Node, **options: Any) -> None:
+        """Ray's graceful way takes seconds, and may return while workers still run."""
+        _kill_processes(folder)
+        reap(node, **options)
+
+    def interpreter(component: str, *arguments: Any, **options: Any) -> list[str]:
+        if component == ray_constants.PROCESS_TYPE_DASHBOARD_AGENT:
+            return list(IDLE_AGENT)
+        return python(component, *arguments, **options)
+
+    def start_without_agent(node: Node, *arguments: Any, **options: Any) -> None:
+        for name in AGENT_PORTS:
+            _raylet.persist_port(node.get_session_dir_path(), node.node_id, name, -1)
+        start_raylet(node, *arguments, **options)
+
+    return [
+        # Ray read the variable for this at import.
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.multiple(Node, **dict.fromkeys(UNUSED_PROCESSES, lambda *_, **__: None)),
+        mock.patch.multiple(
+            Node, kill_all_processes=kill_at_once, start_raylet=start_without_agent
+        ),
+        mock.patch.object(services, python.__name__, interpreter),
+        # Its check imports all of the dashboard's libraries.
+        mock.patch.object(utils, "get_dashboard_dependency_error", ImportError),
+    ]
+
+
+def _kill_processes(folder: str) -> None:
+    """Kill those of our children that name the cluster's folder, and everything below them."""
+    gone = functools.partial(contextlib.suppress, psutil.Error)
+    tops, below = [], []
+    for child in psutil.Process().children():
+        with gone():
+            if any(folder in argument for argument in child.cmdline()):
+                child.suspend()  # so that it starts no more workers
+                tops.append(child)
+                below += child.children(recursive=True)
+    for processes in (below, tops):
+        for process in processes:
+            with gone():
+                process.kill()
+        deadline = time.monotonic() + EXIT_SECONDS
+        for process in processes:
+            with gone():
+                while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                    time.sleep(0.005)

@@ -1,0 +1,77 @@
+import http.server
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.cluster.harness")
+
+from tests.cluster.harness import Project  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def collector():
+    """Stands in on loopback for Ray's usage server, and counts the reports that reach it."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.reports += 1
+            self.send_response(200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.reports = 0
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def make_project(tmp_path_factory, collector):
+    def make():
+        root = tmp_path_factory.mktemp("cluster")
+        # With this file in its HOME, no Ray head asks a cloud metadata address.
+        (root / "home").mkdir()
+        (root / "home/ray_bootstrap_config.yaml").write_text("{}\n")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "RAYDAX_"))}
+        settings = {
+            "HOME": str(root / "home"),
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "RAY_TMPDIR": tempfile.mkdtemp(dir="/tmp"),  # short enough for a socket's path
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{collector.server_port}",
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            # A new HOME would otherwise make each project build a font cache.
+            "MPLCONFIGDIR": str(tmp_path_factory.getbasetemp() / "matplotlib"),
+        }
+        project = Project(root, inherited | settings)
+        try:
+            yield project
+        finally:
+            project.close()
+            shutil.rmtree(settings["RAY_TMPDIR"], ignore_errors=True)
+
+    return make
+
+
+@pytest.fixture
+def project(make_project):
+    yield from make_project()
+
+
+@pytest.fixture(scope="session")
+def reference(make_project):
+    """The job's trials from an unbroken search without Ray."""
+    for project in make_project():
+        project.search("--workers", 0).ends()
+        trials = project.trials()
+    assert [trial["state"] for trial in trials] == ["complete"] * 80
+    return trials

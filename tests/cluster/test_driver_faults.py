@@ -1,0 +1,105 @@
+"""What happens to the driver: it is killed, stopped, started twice, or runs out of disk."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+import yaml
+
+from tests.cluster.harness import SEARCH
+
+TRACKED = ("--workers", 1, "--track", "studies")
+
+
+def status(project):
+    return yaml.safe_load((project.out / "search.yaml").read_text())["status"]
+
+
+def statuses(project):
+    return {status for _, status in project.runs()}
+
+
+def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, reference):
+    def kill(search):
+        assert len(search.family()) > 1
+        search.process.kill()
+        search.leaves_nothing()
+
+    search = project.search(*TRACKED)
+    search.until(lambda: search.named("raylet"), "Ray to be starting")
+    kill(search)
+
+    fit = project.hold(after=18)
+    search = project.search(*TRACKED)
+    project.held(search, fit)
+    search.until(lambda: project.batches() and project.runs(), "batches and MLflow runs")
+    assert "another search is running here" in project.search(*TRACKED).ends(2)
+    kill(search)
+    kept = project.batches()
+    project.release()
+
+    search = project.search(*TRACKED)
+    search.until((project.out / "results.csv").exists, "the outputs to be under way")
+    kill(search)
+
+    project.search(*TRACKED).ends()
+    assert project.trials() == reference
+    assert kept.items() < project.batches().items()
+    names = [name for name, _ in project.runs()]
+    assert len(names) == len(set(names)) == 2 + 2 * 2
+    assert statuses(project) == {"FINISHED"}
+
+
+def test_sigterm_and_ctrl_c_stop_a_search_that_then_resumes(project, reference):
+    def stopped(search):
+        assert "run the same command to resume" in search.ends(1)
+        assert search.family() == []
+        assert status(project) == "stopped"
+
+    search = project.search("--workers", 1)
+    search.until(lambda: search.named("raylet"), "Ray to be starting")
+    search.process.terminate()
+    stopped(search)
+
+    # A terminal sends Ctrl-C to the whole group. The held trial would never end by itself.
+    for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)):
+        before, fit = project.batches(), project.hold(after=10)
+        search = project.search(*TRACKED)
+        project.held(search, fit)
+        search.until(lambda: statuses(project) == {"RUNNING"}, "the runs to open")
+        search.family()
+        send(search.process.pid, number)
+        stopped(search)
+        assert statuses(project) == {"KILLED"}
+        assert before.items() < project.batches().items()
+        project.release()
+
+    kept = project.batches()
+    project.search("--workers", 0).ends()
+    assert project.trials() == reference
+    assert kept.items() < project.batches().items()
+
+
+def test_a_full_disk_is_a_clear_error_and_damages_nothing(project, reference):
+    # A disk of twelve pages, which only this shell and its children see.
+    (project.folder / "disk").mkdir()
+    shell = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t tmpfs -o nr_blocks=12 tmpfs disk"
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*shell, mount], cwd=project.folder, capture_output=True).returncode
+    ):
+        pytest.skip("this system lets no test mount a small disk")
+    script = f'{mount} && "$@"; status=$?; cp -a disk/out out; exit $status'
+    search = project.start(*shell, script, "sh", *SEARCH, "job.yaml", "--out", "disk/out")
+
+    assert "cannot write in disk/out: No space left on device" in search.ends(1)
+    assert search.family() == []
+    kept = project.batches()
+    assert kept
+    assert list(project.out.rglob("*.tmp")) == []
+    project.search("--workers", 0).ends()
+    assert project.trials() == reference
+    assert kept.items() < project.batches().items()
