@@ -67,8 +67,10 @@ def write_report(folder: Folder, search: Search) -> None:
     if findings.standings:
         write_table(scores, out / "scores.csv")
         atomic_write(out / "results.tex", latex_tables(findings).encode())
-    outcome = delivered(search)
-    delivery = Delivery(outcome, predicted(out, search.manifest, outcome)) if outcome else None
+    delivery = None
+    if outcome := delivered(search):
+        unadapted = next(iter(findings.studies.get("none", ())), None)
+        delivery = Delivery(outcome, predicted(out, search.manifest, outcome), unadapted)
     with drawing():
         charts = _charts(folder, findings, delivery)
     _write_figures(out / "figures", [chart for section in charts.values() for chart in section])

@@ -86,7 +86,9 @@ class Findings:
 
     @property
     def baselines(self) -> list[str]:
-        return [name for name in BASELINES if any(name in s.gains for s in self.standings)]
+        """The first is the one charted: for a user's own data, not adapting."""
+        names = sorted(BASELINES, key=lambda name: self.manifest.own_data and name != "none")
+        return [name for name in names if any(name in s.gains for s in self.standings)]
 
     def grades(self, method: str, selection: str | None = None) -> dict[PairName, np.ndarray]:
         """A selection's metric by pair and draw; by default the headline's."""
@@ -105,7 +107,7 @@ class Findings:
 
     @property
     def gain_label(self) -> str:
-        return "less error" if self.regression else "points of accuracy"
+        return "error saved" if self.regression else "points of accuracy"
 
     @cached_property
     def _format(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from raydax import __version__
@@ -33,12 +34,29 @@ class Delivery:
 
     outcome: Outcome
     prediction: Predicted
+    unadapted: Outcome | None
+
+    @property
+    def _selection(self) -> str:
+        return ORACLE if self.outcome.objective == ORACLE else "ensemble"
 
     @property
     def members(self) -> list[Trial]:
-        selections = self.outcome.selections
-        chosen = selections.get("ensemble") or selections[ORACLE]
-        return [self.outcome.trials[number] for number in chosen.members]
+        return [self.outcome.trials[n] for n in self.outcome.selections[self._selection].members]
+
+    @property
+    def adapters(self) -> list[tuple[str, int]]:
+        return Counter(str(t.setting.get("adapter", "none")) for t in self.members).most_common()
+
+    @property
+    def change(self) -> float | None:
+        """The share of predictions that adapting changes; in a regression, the mean distance."""
+        plain = self.unadapted
+        if not plain or plain is self.outcome or self._selection not in plain.selections:
+            return None
+        ours, theirs = (o.predictions(self._selection)[0] for o in (self.outcome, plain))
+        gaps = np.linalg.norm(ours - theirs, axis=-1) if plain.pair.regression else ours != theirs
+        return float(gaps.mean())
 
     @property
     def doubtful(self) -> list[int]:

@@ -10,7 +10,7 @@ from raydax.report.published import PAPERS, published_for
 
 @dataclass(frozen=True)
 class Cell:
-    """spread: the deviation over the draws, or what a paper prints after ±. top: the best of ours."""
+    """spread: the deviation over the draws, or what a paper prints after ±. top: our best."""
 
     value: float
     spread: float | None = None

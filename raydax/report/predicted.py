@@ -15,7 +15,7 @@ ROWS_TO_LABEL = 15
 
 @dataclass(frozen=True, eq=False)
 class Predicted:
-    """values: labels as text (m,), or outputs (m, outputs). rows (m,): places in the target, from 0.
+    """values: labels as text (m,), or outputs (m, outputs). rows (m,): places in the target.
 
     whole: these are the final model's, for every row; otherwise the search's own, for its sample.
     """

@@ -86,7 +86,12 @@ def _importances(space: Space, outcome: Outcome) -> dict[str, float]:
         number, value = values[place]
         study.add_trial(frozen_trial(space, outcome.trials[number].setting, value))
     evaluator = PedAnovaImportanceEvaluator(target_quantile=0.25)
-    return get_param_importances(study, evaluator=evaluator)
+    shares = get_param_importances(study, evaluator=evaluator)
+    # Where the data capped every trial's `dim` alike, it can only seem to matter.
+    used = {outcome.trials[number].dim_used for number, _ in values}
+    if len(used) == 1 and None not in used:
+        shares.pop("dim", None)
+    return {name: share / (sum(shares.values()) or 1) for name, share in shares.items()}
 
 
 def importances(space: Space, outcomes: Sequence[Outcome]) -> dict[str, float]:

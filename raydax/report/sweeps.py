@@ -13,6 +13,8 @@ from raydax.spec.space import Space, Value
 # GCA's two ways to use its matrix answer to t so differently that a mean of both would say nothing.
 MODE = "mode"
 MOST_BINS = 8
+# Fewer sampled values, or trials in a bin, would show the other parameters' effects instead.
+FEWEST = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ def sweep(
         and all(type(coordinate) in (int, float) for coordinate in cell)
     ]
     table = pd.DataFrame(rows, columns=["pair", "value", *names, *split])
-    if any(table[name].nunique() < 2 for name in names):
+    if any(table[name].nunique() < (2 if grid else FEWEST) for name in names):
         return None
     # Pairs differ far more than settings do, and a bin may hold more trials of an easy pair.
     levels = table.groupby("pair").value.mean()
@@ -87,4 +89,6 @@ def sweep(
         for name in names:
             table[name] = _binned(table[name], bins, log=name == "dim" and table[name].min() > 0)
     cells = table.groupby([*names, *split], as_index=False)
-    return Sweep(cells.agg(value=("value", "mean"), trials=("value", "size")), grid, held)
+    means = cells.agg(value=("value", "mean"), trials=("value", "size"))
+    means = means[grid | (means.trials >= min(FEWEST, len(levels)))]
+    return Sweep(means, grid, held) if all(means[name].nunique() > 1 for name in names) else None

@@ -3,12 +3,13 @@
 from raydax.report.findings import BASELINE_NAMES, Findings
 from raydax.report.intervals import Gain
 
+MOST_RIVALS = 4
 _ASSUMES = {
     "pairs": "Where methods share several domain pairs, the 95% interval is Student's, paired by "
     "domain pair. It treats the pairs as independent, but they share domains, so it is somewhat "
     "too narrow.",
     "rows": "On a single domain pair, the 95% interval is Student's, paired by labelled target "
-    "row. It treats those rows as a random sample of the target, and says nothing of other domains.",
+    "row. It treats them as a random sample of the target, and says nothing of other domains.",
     "draws": "On a single domain pair, the 95% interval is Student's, paired by draw. It treats "
     "the draws as independent, but they share rows, and it says nothing of other domains.",
 }
@@ -28,17 +29,37 @@ def judgement(gain: Gain) -> str:
     return "better" if gain.mean > 0 else "worse"
 
 
+def spoken(method: str) -> str:
+    """A method's name inside a sentence, where a bare "none" would read as "no method"."""
+    return "none (no adaptation)" if method == "none" else method
+
+
 def headline(findings: Findings) -> str:
     leader, *rest = findings.standings
     figure = findings.number(leader.means[findings.headline])
     result = f"a mean error of {figure}" if findings.regression else f"{figure}% accuracy"
+    name = spoken(leader.method)
     if not rest:
-        return f"{leader.method} reaches {result}"
+        return f"{name} reaches {result}"
     tied = [standing.method for standing in rest if standing.rank == 1]
     if tied:
-        others = tied[0] if len(tied) == 1 else f"{len(tied)} others"
-        return f"{leader.method} and {others} tie for first, with {result}"
-    return f"{leader.method} ranks first, with {result}"
+        others = spoken(tied[0]) if len(tied) == 1 else f"{len(tied)} others"
+        return f"{name} and {others} tie for first, with {result}"
+    return f"{name} ranks first, with {result}"
+
+
+def rivals(findings: Findings) -> str:
+    """Which ranked methods the leader is not clearly ahead of; empty if there is none."""
+    leader, *rest = findings.standings
+    close = [
+        spoken(other.method)
+        for other in rest
+        if other.rank and (gain := findings.gain(leader.method, other.method)) and not gain.clear
+    ]
+    if len(close) > MOST_RIVALS:
+        close[MOST_RIVALS - 1 :] = [f"{len(close) - MOST_RIVALS + 1} others"]
+    names = " or ".join(filter(None, [", ".join(close[:-1]), *close[-1:]]))
+    return names and f"There is no clear difference from {names}."
 
 
 def comparisons(findings: Findings) -> list[tuple[str, Gain]]:

@@ -23,6 +23,7 @@ def test_an_unlabelled_target_gets_its_predictions_described(tmp_path, page_in):
     assert not page.figures & {"ranking", "gain", "score-against-truth"}
     assert not [cell for row in page.rows for cell in row if speaks_of_grades(cell)]
     assert "its accuracy is unknown" in page.text
+    assert "Change from not adapting" in page.text
     assert "u" not in page.tags
 
     listed = [row for row in page.rows if row[1].startswith("<u>")]

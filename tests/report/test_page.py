@@ -30,6 +30,7 @@ def words_in(svg):
 def test_the_answer_comes_first_and_claims_only_clear_differences(plant, report):
     page = report(plant(planted, tuple(ACCURACY)))
     assert "gca1 ranks first, with 61.0% accuracy" in page.text
+    assert "There is no clear difference from dip." in page.text
     header, first, *rest = page.rows[:5]
     assert [row[0] for row in rest] == ["2 dip", "3 coral", "4 none"]
     cells = dict(zip(header, first, strict=True))
@@ -126,7 +127,7 @@ def test_failures_are_listed_with_their_reasons(plant, report):
     page = report(plant(lambda method, *_: "it broke" if method == "coral" else 50))
     (failure,) = [row for row in page.rows if row[-1].startswith("it broke")]
     assert failure[:2] == ["coral", "12"]
-    assert "none reaches 50.0% accuracy" in page.text
+    assert "none (no adaptation) reaches 50.0% accuracy" in page.text
 
 
 @pytest.mark.parametrize("result", ["it broke", None])

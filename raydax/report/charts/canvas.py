@@ -107,7 +107,7 @@ def key(colour: str, marker: str = "o", **style: Any) -> Line2D:
 
 def _legend_columns(names: Sequence[str], room: float) -> int:
     """The most columns that fit, when they are filled as matplotlib fills them."""
-    widths = np.array([text_width(name) + 0.37 for name in names])
+    widths = np.array([text_width(name) + 0.39 for name in names])
     for columns in range(len(names), 1, -1):
         if sum(column.max() for column in np.array_split(widths, columns)) <= room:
             return columns
@@ -173,7 +173,7 @@ class Canvas:
                 borderpad=0,
                 borderaxespad=0,
                 handlelength=1.3,
-                handletextpad=0.3,
+                handletextpad=0.45,
                 columnspacing=1.3,
             )
         inner = width - left - right - PAD

@@ -58,7 +58,7 @@ def selection_chart(canvas: Canvas, outcome: Outcome, view: View, place: int) ->
     }
     axes = _plane(canvas, f"Rows that {outcome.method} kept: {pair.source} → {pair.target}", groups)
     caption = (
-        f"The top trial keeps {kept.mean():.0%} of the {len(kept)} source rows shown, which are "
+        f"The top trial keeps {kept.sum()} of the {len(kept)} source rows shown, which are "
         "from its first draw. It chooses in more dimensions than these two."
     )
     return canvas.finish(axes, c.numbered("siss-rows", place), caption)

@@ -152,9 +152,10 @@ def cost(canvas: Canvas) -> Iterator[Chart]:
     means = {method: float(np.mean(seconds[method])) for method in seconds}
     methods = sorted(means, key=means.__getitem__, reverse=True)
     texts = [f"{duration(means[method])} × {len(seconds[method]):,}" for method in methods]
-    axes = canvas.sheet("Cost of a trial", "Seconds", rows=methods, right=c.room_for(texts))
+    unit, factor = ("Seconds", 1) if means[methods[0]] >= 1 else ("Milliseconds", 1000)
+    axes = canvas.sheet("Cost of a trial", unit, rows=methods, right=c.room_for(texts))
     colours = [canvas.looks[method].colour for method in methods]
-    axes.barh(range(len(methods)), [means[method] for method in methods], 0.55, color=colours)
+    axes.barh(range(len(methods)), [factor * means[m] for m in methods], 0.55, color=colours)
     c.beside_rows(axes, texts)
     caption = (
         "A worker's mean time for a trial, with all its draws and folds, × the number of trials. "
