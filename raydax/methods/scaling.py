@@ -19,18 +19,23 @@ class Scaler(Adapter):
     pooled: z-scores of both domains together.
     centre: each domain's own mean, and one factor for all features.
     none: the source's mean and one factor for all features, so distances keep their order.
+
+    With `ratios`, each powered row is first divided by its length, so that only the ratios of its
+    features count and not its intensity. Each feature enters that length in its own typical size.
     """
 
-    def __init__(self, scaling: str = "source", power: float = 1.0) -> None:
+    def __init__(self, scaling: str = "source", power: float = 1.0, ratios: bool = False) -> None:
         self.scaling = scaling
         self.power = power
+        self.ratios = ratios
 
     def _fit(self, Xs: np.ndarray, y: Any, Xt: np.ndarray) -> None:
         check_choice("scaling", self.scaling, SCALINGS)
         check_range("power", self.power, 0.01, 4)
-        source = target = _powered_moments(Xs, self.power)
+        self.sizes_ = _inverse_squares(Xs, self.power) if self.ratios else None
+        source = target = _powered_moments(Xs, self.power, self.sizes_)
         if self.scaling in ("domain", "pooled", "centre"):
-            target = _powered_moments(Xt, self.power)
+            target = _powered_moments(Xt, self.power, self.sizes_)
         if self.scaling == "pooled":
             source = target = _pooled(source, target, len(Xs) / (len(Xs) + len(Xt)))
         self.means_ = {"source": source[0], "target": target[0]}
@@ -44,20 +49,33 @@ class Scaler(Adapter):
             }
 
     def _transform(self, X: np.ndarray, domain: Side) -> np.ndarray:
-        return _scaled(X, self.power, self.means_[domain], self.factors_[domain])
+        return _scaled(X, self.power, self.sizes_, self.means_[domain], self.factors_[domain])
 
 
-def _powered(X: np.ndarray, power: float) -> np.ndarray:
-    if power == 1:
-        return X
-    magnitudes = np.abs(X)
-    magnitudes **= power
-    return np.copysign(magnitudes, X, out=magnitudes)
+def _powered(X: np.ndarray, power: float, sizes: np.ndarray | None) -> np.ndarray:
+    powered = X
+    if power != 1:
+        powered = np.abs(X)
+        powered **= power
+        np.copysign(powered, X, out=powered)
+    if sizes is None:
+        return powered
+    lengths = np.sqrt(np.einsum("ij,ij,j->i", powered, powered, sizes))[:, None]
+    return np.divide(powered, np.where(lengths, lengths, 1), out=None if powered is X else powered)
 
 
 @shared
-def _powered_moments(X: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
-    return column_moments(_powered(X, power))
+def _inverse_squares(X: np.ndarray, power: float) -> np.ndarray:
+    """1 / each powered feature's mean square, and 0 for one that is always 0."""
+    mean, variance = _powered_moments(X, power, None)
+    return _inverse_deviations(0.0, mean**2 + variance) ** 2
+
+
+@shared
+def _powered_moments(
+    X: np.ndarray, power: float, sizes: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    return column_moments(_powered(X, power, sizes))
 
 
 @shared
@@ -76,8 +94,10 @@ def _inverse_deviations(mean: Any, variance: Any) -> np.ndarray:
 
 
 @shared
-def _scaled(X: np.ndarray, power: float, mean: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    powered = _powered(X, power)
+def _scaled(
+    X: np.ndarray, power: float, sizes: np.ndarray | None, mean: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
+    powered = _powered(X, power, sizes)
     scaled = np.subtract(powered, mean, out=None if powered is X else powered)
     scaled *= factors
     return scaled

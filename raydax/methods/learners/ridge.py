@@ -1,18 +1,21 @@
 """Ridge regression, on outputs or on one-hot classes."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from scipy import linalg
 
-from raydax.geometry.moments import row_blocks
+from raydax.geometry.moments import row_blocks, spread_rows
 from raydax.methods.base import check_range
 from raydax.methods.learners.base import Learner, as_outputs, is_regression
-from raydax.methods.learners.features import fit_landmarks, kernel_features
+from raydax.methods.learners.features import LANDMARKS, fit_landmarks, kernel_features
 from raydax.methods.memo import shared
 from raydax.methods.statistics import median_squared_distance
 
 
 @shared
-def _weighted_scatter(Z: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def weighted_scatter(Z: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean (d,), and Σ weight·(z − mean)ᵀ(z − mean) (d, d)."""
     mean = Z.mean(axis=0) if weights is None else weights @ Z / weights.sum()
     total = np.zeros((Z.shape[1], Z.shape[1]))
@@ -25,11 +28,32 @@ def _weighted_scatter(Z: np.ndarray, weights: np.ndarray | None) -> tuple[np.nda
 
 
 @shared
-def _factor(Z: np.ndarray, weights: np.ndarray | None, alpha: float) -> np.ndarray:
+def penalised_factor(scatter: np.ndarray, rows: int, alpha: float) -> np.ndarray:
     """The Cholesky factor of the scatter plus alpha × the mean squared length of a centred row."""
-    scatter = _weighted_scatter(Z, weights)[1]
-    penalty = alpha * (np.trace(scatter) / len(Z) or 1.0)
+    penalty = alpha * (np.trace(scatter) / rows or 1.0)
     return np.linalg.cholesky(scatter + penalty * np.eye(len(scatter)))
+
+
+def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # The transpose is in Fortran order, which spares LAPACK a copy.
+    return linalg.cho_solve((factor.T, False), right, check_finite=False)
+
+
+@shared
+def leverages(Z: np.ndarray, mean: np.ndarray, factor: np.ndarray, rows: int) -> np.ndarray:
+    """The weight (n, 1) of each row's own label in its fit, among `rows` fitted rows."""
+    own = np.empty((len(Z), 1))
+    for block in row_blocks(*Z.shape):
+        whitened = linalg.solve_triangular(
+            factor, (Z[block] - mean).T, lower=True, overwrite_b=True, check_finite=False
+        )
+        own[block, 0] = np.einsum("ij,ij->j", whitened, whitened) + 1 / rows
+    return own
+
+
+def left_out(fit: np.ndarray, labels: np.ndarray, leverage: np.ndarray) -> np.ndarray:
+    """What each row's fit would be without that row: (fit − h·label) / (1 − h)."""
+    return (fit - leverage * labels) / np.maximum(1 - leverage, 1e-12)
 
 
 class Ridge(Learner):
@@ -41,37 +65,45 @@ class Ridge(Learner):
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
-    def _features(self, Z: np.ndarray, fitting: bool = False) -> np.ndarray:
+    def span(self, Zs: np.ndarray, Zt: np.ndarray | None = None) -> Self:
+        """Fix `features` so that they describe these rows. No label is read."""
+        return self
+
+    def features(self, Z: np.ndarray) -> np.ndarray:
+        """The columns in which the model is linear."""
         return Z
 
     def _fit(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
         check_range("alpha", self.alpha, 1e-10)
-        Z, outputs = self._features(Z, fitting=True), as_outputs(y)
+        Z, outputs = self.span(Z).features(Z), as_outputs(y)
+        mean, scatter = weighted_scatter(Z, weights)
         mean_output = np.average(outputs, axis=0, weights=weights)
         centred = (outputs - mean_output) * (1 if weights is None else weights[:, None])
-        self.coef_ = linalg.cho_solve((_factor(Z, weights, self.alpha), True), Z.T @ centred)
-        self.intercept_ = mean_output - _weighted_scatter(Z, weights)[0] @ self.coef_
+        self.coef_ = solve(penalised_factor(scatter, len(Z), self.alpha), Z.T @ centred)
+        self.intercept_ = mean_output - mean @ self.coef_
 
     def _scores(self, Z: np.ndarray) -> np.ndarray:
-        return self._features(Z) @ self.coef_ + self.intercept_
+        return self.features(Z) @ self.coef_ + self.intercept_
 
     def cross_predict(
         self, Z: np.ndarray, y: np.ndarray, folds: np.ndarray, weights: np.ndarray | None = None
     ) -> np.ndarray:
-        """(fit − h·label) / (1 − h), where h is the row's leverage."""
         if weights is not None or (not is_regression(y) and np.ptp(y) == 0):
             return super().cross_predict(Z, y, folds, weights)
-        fitted = type(self)(**self.get_params()).fit(Z, y)
-        features = fitted._features(Z)
-        centred = features - _weighted_scatter(features, None)[0]
-        whitened = linalg.solve_triangular(
-            _factor(features, None, self.alpha), centred.T, lower=True
-        )
-        leverage = (np.einsum("ij,ij->j", whitened, whitened) + 1 / len(Z))[:, None]
+        Z = copy.copy(self).span(Z).features(Z)
+        fitted = Ridge(self.alpha).fit(Z, y)
+        mean, scatter = weighted_scatter(Z, None)
+        leverage = leverages(Z, mean, penalised_factor(scatter, len(Z), self.alpha), len(Z))
         outputs = y if fitted.classes_ is None else y[:, None] == fitted.classes_
-        scores = features @ fitted.coef_ + fitted.intercept_
-        left_out = (scores - leverage * outputs) / np.maximum(1 - leverage, 1e-12)
-        return left_out if fitted.classes_ is None else fitted.classes_[left_out.argmax(axis=1)]
+        scores = left_out(fitted.scores(Z), outputs, leverage)
+        return scores if fitted.classes_ is None else fitted.classes_[scores.argmax(axis=1)]
+
+
+@shared
+def _rows_of_both(Zs: np.ndarray, Zt: np.ndarray) -> np.ndarray:
+    """As many rows as there are landmarks, from each domain by its size."""
+    rows = spread_rows(len(Zs) + len(Zt), LANDMARKS)
+    return np.vstack([Zs[rows[rows < len(Zs)]], Zt[rows[rows >= len(Zs)] - len(Zs)]])
 
 
 class RBFRidge(Ridge):
@@ -81,8 +113,17 @@ class RBFRidge(Ridge):
         super().__init__(alpha)
         self.width = width
 
-    def _features(self, Z: np.ndarray, fitting: bool = False) -> np.ndarray:
-        if fitting:
-            check_range("width", self.width, 1e-6)
-            self.landmarks_ = fit_landmarks(Z, self.width * median_squared_distance(Z))
+    def span(self, Zs: np.ndarray, Zt: np.ndarray | None = None) -> Self:
+        check_range("width", self.width, 1e-6)
+        rows = Zs if Zt is None else _rows_of_both(Zs, Zt)
+        self.landmarks_ = fit_landmarks(rows, self.width * median_squared_distance(rows))
+        return self
+
+    def features(self, Z: np.ndarray) -> np.ndarray:
         return kernel_features(Z, self.landmarks_)
+
+    def _scores(self, Z: np.ndarray) -> np.ndarray:
+        # Whitening the few coefficients, and not the many rows, saves most of the work.
+        centre, landmarks, whitening, width = self.landmarks_
+        folded = centre, landmarks, whitening @ self.coef_, width
+        return kernel_features(Z, folded) + self.intercept_
