@@ -1,0 +1,105 @@
+"""Time whole search processes: against the usual stack, by workers, and the driver's own cost.
+
+Office-Caltech10 comes from RAYDAX_DATA or the cache. Run this on an otherwise idle machine.
+"""
+
+import argparse
+import contextlib
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+from raydax.spec.benchmarks import DOMAINS
+
+OFFICE = "--data office-caltech10 --protocol sampled"
+NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+
+@dataclass
+class Timing:
+    """Seconds. driver: CPU of the first process and the MLflow one. trials: their own sum."""
+
+    wall: float
+    driver: float
+    searching: float = 0.0
+    trials: float = 0.0
+
+
+def timed(*arguments: str) -> Timing:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        start, cpu = time.perf_counter(), {}
+        process = psutil.Popen(
+            [sys.executable, *arguments],
+            cwd=folder,
+            env=os.environ | NO_TELEMETRY,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+        )
+        watched = [process]
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if len(watched) == 1 and time.perf_counter() < start + 20:
+                    watched += [c for c in process.children() if "raydax.tracking" in c.cmdline()]
+                for one in watched:
+                    cpu[one.pid] = sum(one.cpu_times()[:2])
+            time.sleep(0.1)
+        timing = Timing(time.perf_counter() - start, sum(cpu.values()))
+        log.seek(0)
+        said = log.read()
+        if process.returncode:
+            raise SystemExit(said)
+        for table in Path(folder).glob("runs/*/trials.csv"):
+            minutes, seconds = re.findall(r"(\d+):(\d+) elapsed", said)[-1]
+            timing.searching = 60 * int(minutes) + int(seconds)
+            timing.trials = pd.read_csv(table).seconds.sum()
+        return timing
+
+
+def search(options: str) -> Timing:
+    return timed("-m", "raydax.search", *options.split())
+
+
+def peer() -> None:
+    ours = [search(f"{OFFICE} --splits 1 --methods coral --trials 50").wall for _ in range(3)]
+    print("raydax, s:", *(f"{seconds:.1f}" for seconds in ours), flush=True)
+    usual = timed(str(Path(__file__).with_name("usual_stack.py").resolve())).wall
+    print(f"The usual stack: {usual:.0f} s, which is {usual / sorted(ours)[1]:.1f}× the median")
+
+
+def workers() -> None:
+    options = f"{OFFICE} --splits 5 --methods coral,gca1 --trials 48"
+    timings = {count: search(f"{options} --workers {count}") for count in (1, 2)}
+    for count, timing in timings.items():
+        share = timing.trials / count / timing.searching
+        print(
+            f"{count} worker(s): {timing.wall:.0f} s in all, {timing.searching:.0f} s searching, "
+            f"{share:.0%} of that in trials"
+        )
+    one, two = timings.values()
+    print(f"Two to one: {one.searching / two.searching:.2f}×; in all {one.wall / two.wall:.2f}×")
+
+
+def driver() -> None:
+    pairs = ",".join(map(":".join, list(itertools.permutations(DOMAINS["digits"], 2))[:10]))
+    options = f"--protocol sampled --splits 1 --per-class 5 --folds 2 --pairs {pairs}"
+    cpu = {n: search(f"{options} --methods coral,gca1 --trials {n}").driver for n in (4, 100, 1000)}
+    print(f"80 trials: {cpu[4]:.1f} CPU-s in the driver and its MLflow process")
+    for fewer, more in itertools.pairwise(cpu):
+        each = (cpu[more] - cpu[fewer]) / (20 * (more - fewer))
+        print(f"{20 * more:,} trials: {cpu[more]:.1f} CPU-s, {1000 * each:.1f} ms a further trial")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (peer, workers, driver)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parts[parser.parse_args().part]()
