@@ -48,7 +48,7 @@ def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, referenc
     assert project.trials() == reference
     assert kept.items() < project.batches().items()
     names = [name for name, _ in project.runs()]
-    assert len(names) == len(set(names)) == 2 + 2 * 2
+    assert len(names) == len(set(names)) == 1 + 2 + 2 * 2  # the report, the methods, their pairs
     assert statuses(project) == {"FINISHED"}
 
 

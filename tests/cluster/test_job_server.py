@@ -60,7 +60,7 @@ def test_a_job_is_submitted_stopped_and_resumed(project, reference):
     output = submit("second").ends()
     assert project.trials() == reference
     assert kept.items() < project.batches().items()
-    assert [status for _, status in project.runs(store)] == ["FINISHED"] * 6
+    assert [status for _, status in project.runs(store)] == ["FINISHED"] * 7
     assert list(home.glob("mlruns/**/report.html"))
     assert not (project.folder / "out").exists()
 

@@ -36,8 +36,9 @@ def test_eight_workers_give_the_same_trials_and_stay_on_this_machine(project, re
     assert list(scratch.iterdir()) == []
     assert not (project.root / "home/.ray").exists()
     # Nothing but our own lines comes before the table.
-    opening, *progress = output.partition("\n\n")[0].splitlines()
+    opening, note, *progress = output.partition("\n\n")[0].splitlines()
     assert opening.startswith("Searching digits")
+    assert note.startswith("Note: The shifts")
     assert all(" of 80 trials, " in line for line in progress), output
 
 

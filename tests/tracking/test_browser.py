@@ -1,0 +1,60 @@
+"""A real search's report and MLflow's own UI, in Chromium."""
+
+import re
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import raydax.search
+from raydax.tracking.links import LOCAL_UI
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+METHODS = ("none", "coral", "gca1")
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture
+def page():
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on PATH")
+    rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, rules])
+        page = browser.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
+        browser.close()
+
+
+def test_the_report_and_the_printed_link_show_the_ranking(page, uri, service, tmp_path, capsys):
+    options = {"pairs": "blur:glare,glare:bold", "trials": 4, "workers": 0, "tracking_uri": uri}
+    result = raydax.search.run(methods=METHODS, out=tmp_path / "out", **options)
+    means = result.results.query("selection == 'ensemble'").groupby("method")["mean"].mean()
+    ranking = list(means.sort_values(ascending=False).index)
+
+    requests = []
+    page.on("request", lambda request: requests.append(urlsplit(request.url).scheme))
+    page.goto((result.out / "report.html").as_uri())
+    expect(page.locator("h2").first).to_contain_text(f"{ranking[0]} ranks first")
+    assert set(requests) <= {"file", "data"}
+    widths = page.locator("img").evaluate_all("images => images.map(i => i.naturalWidth)")
+    assert len(widths) > 3
+    assert min(widths) > 0
+    for width in (1280, 380):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    ui = service("ui", "--backend-store-uri", uri)
+    ui.start()
+    link = re.search(r"then open (\S+)", capsys.readouterr().out)[1]
+    page.set_viewport_size({"width": 1600, "height": 900})
+    page.goto(link.replace(LOCAL_UI, ui.url))
+    names = page.get_by_role("link", name=re.compile(f"^({'|'.join(METHODS)})$"))
+    expect(names).to_have_count(len(METHODS), timeout=PATIENCE_MS)
+    assert [
+        n.inner_text() for n in sorted(names.all(), key=lambda n: n.bounding_box()["y"])
+    ] == ranking
+    expect(page.get_by_role("columnheader", name="gain_over_coral")).to_be_visible()
