@@ -17,9 +17,10 @@ from unittest import mock
 
 import psutil
 from ray import _raylet
-from ray._private import ray_constants, services, utils
+from ray._private import ray_constants, services, utils, worker
 from ray._private.node import Node
 
+from raydax.errors import SearchError
 from raydax.search.environment import environment
 
 EXIT_SECONDS = 5.0
@@ -68,6 +69,14 @@ def private_cluster(workers: int | None) -> Iterator[dict[str, Any]]:
             "include_dashboard": False,
             "_temp_dir": folder,
         }
+
+
+def check_running() -> None:
+    """Ray takes many seconds to miss its own processes, and then ends ours without a word."""
+    running = worker.global_worker.node.all_processes
+    for name in (ray_constants.PROCESS_TYPE_RAYLET, ray_constants.PROCESS_TYPE_GCS_SERVER):
+        if any(info.process.poll() is not None for info in running[name]):
+            raise SearchError(f"the Ray cluster failed: its {name} crashed or was killed")
 
 
 def _patches(folder: str) -> list[Any]:

@@ -69,6 +69,10 @@ class RayExecutor:
         self._launch(_Attempt(work))
 
     def collect(self) -> Finished:
+        if self._own:
+            from raydax.search.local_cluster import check_running
+
+            check_running()
         if time.monotonic() > self._counted_at + RECOUNT_SECONDS:
             self._count_cores()
         while self._retries and self._has_room():
