@@ -1,9 +1,11 @@
 """The command and the link that open MLflow's UI on a search."""
 
+import json
 import shlex
 import shutil
 import sys
-from urllib.parse import quote, urlencode
+import time
+from urllib.parse import urlencode
 
 from raydax.tracking.stores import is_database
 from raydax.tracking.uris import is_server, is_sqlite, redact, without_credentials
@@ -19,14 +21,23 @@ def ui_command(uri: str) -> str | None:
     return shlex.join([*program, "ui", "--backend-store-uri", redact(uri)])
 
 
-def ui_link(uri: str, experiment: str, search: str, ranked: list[str]) -> str | None:
-    """`ranked`: the metrics to show as columns. The first sorts the runs."""
+def saved_view(search: str, name: str, ranked: list[str]) -> tuple[str, str]:
+    """The experiment tag under which MLflow's UI keeps a view: a link cannot choose columns.
+
+    `ranked`: the metrics to show as columns. The first sorts the runs.
+    """
+    columns = [f"metrics.`{key}`" for key in ranked]
+    state: dict[str, object] = {"searchFilter": f"tags.search='{search}'", "selectedColumns": columns}
+    if ranked:
+        state |= {"orderByKey": columns[0], "orderByAsc": "error" in ranked[0]}
+    view = {"name": name, "createdAt": int(1000 * time.time()), "state": json.dumps(state)}
+    return f"mlflow.sharedViewState.{search}", json.dumps(view)
+
+
+def ui_link(uri: str, experiment: str, search: str) -> str | None:
+    """Opens the search's saved view."""
     if not (is_server(uri) or ui_command(uri)):
         return None
-    view = {"workflowType": "machine_learning", "searchFilter": f"tags.search='{search}'"}
-    if ranked:
-        view["orderByKey"] = f"metrics.`{ranked[0]}`"
-        view["orderByAsc"] = "true" if "error" in ranked[0] else "false"
-        view["selectedColumns"] = ",".join(f"metrics.`{key}`" for key in ranked)
     host = without_credentials(uri).rstrip("/") if is_server(uri) else LOCAL_UI
-    return f"{host}/#/experiments/{experiment}/runs?{urlencode(view, quote_via=quote, safe=',')}"
+    query = urlencode({"workflowType": "machine_learning", "viewStateShareKey": search})
+    return f"{host}/#/experiments/{experiment}/runs?{query}"

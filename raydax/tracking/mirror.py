@@ -96,7 +96,9 @@ class Mirror:
         figures = {key: None for plan in methods for key in plan.figures}
         gains = [key for key in figures if key.startswith("gain_over_")]
         ranked = [key for key in (headline_key(search), *gains, "mean_score") if key in figures]
-        link = links.ui_link(self._uri, runs.experiment, as_key(search.manifest.id), ranked)
+        key = as_key(search.manifest.id)
+        runs.tag_experiment(*links.saved_view(key, self.out.name, ranked))
+        link = links.ui_link(self._uri, runs.experiment, key)
         return reply | {"command": links.ui_command(self._uri), "link": link}
 
     def _describe_model(self) -> None:

@@ -73,6 +73,10 @@ class Runs:
             if not (token := page.token):
                 return
 
+    def tag_experiment(self, key: str, value: str) -> None:
+        with self._writing:
+            self._client.set_experiment_tag(self.experiment, key, value)
+
     def id(self, key: str) -> str:
         return self._stored[key].id
 

@@ -57,4 +57,4 @@ def test_the_report_and_the_printed_link_show_the_ranking(page, uri, service, tm
     assert [
         n.inner_text() for n in sorted(names.all(), key=lambda n: n.bounding_box()["y"])
     ] == ranking
-    expect(page.get_by_role("columnheader", name="gain_over_coral")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="gain_over_coral").first).to_be_visible()
