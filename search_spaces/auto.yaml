@@ -1,14 +1,43 @@
 description: Search the scaling, the adapter, the learner and refinement together
-trials: 64
+objective: blend
+trials: 80
 parameters:
-  power: [1.0, 0.5]
-  scaling: [domain, source, centre]
-  adapter: [gca1, none, coral]
-  dim: {low: 16, high: 256, log: true, default: 128}
-  reg: {low: 0.1, high: 10, log: true, default: 1.0, when: {adapter: [gca1, coral]}}
+  power: [0.5, 1.0]
+  ratios: [false, true]
+  scaling: [domain, source, centre, none]
+  adapter:
+    - {choices: [gca1, none, gca3, coral], when: {scaling: [domain, centre]}}
+    - {choices: [none]}
+  dim: {low: 24, high: 256, log: true, default: 128}
+  reg: {low: 0.3, high: 10.0, log: true, default: 1.0}
+  t: {low: 0.1, high: 0.8, default: 0.4}
   unit_rows: {choices: [true, false], cheap: true}
-  classifier: {choices: [ridge, rbf-svm, linear-svm], cheap: true}
-  regressor: {choices: [knn, ridge, rbf-ridge], cheap: true}
-  alpha: {low: 0.03, high: 10, log: true, default: 1.0, cheap: true}
-  C: {low: 0.3, high: 30, log: true, default: 1.0, cheap: true}
-  refine: {choices: [3, 0, 8], cheap: true, when: {classifier: ridge}}
+  classifier: {choices: [ridge, rbf-ridge, rbf-svm, linear-svm, knn], cheap: true}
+  regressor: {choices: [rbf-ridge, knn, ridge], cheap: true}
+  alpha: {low: 0.01, high: 5.0, log: true, default: 0.3, cheap: true}
+  C: {low: 0.5, high: 30.0, log: true, cheap: true}
+  width: {low: 0.4, high: 2.0, log: true, default: 1.0, cheap: true}
+  neighbours: {choices: [3, 1, 8], cheap: true}
+  refine: {choices: [3, 8, 0], cheap: true}
+  even_means: {choices: [0.5, 1.0, 0.0], cheap: true, when: {refine: [3, 8]}}
+  even_spreads: {choices: [0.5, 1.0, 0.0], cheap: true, when: {refine: [3, 8]}}
+  propagation: {choices: [0.6, 0.9, 0.0], cheap: true, when: {refine: [3, 8]}}
+# Fifteen random batches could miss the one scaling that suits the data, or hold no unadapted
+# trial. The kinds take turns, so that a smaller budget still has each.
+opening:
+  - {power: 1.0, ratios: false, scaling: source, dim: 256, unit_rows: false, refine: 0,
+     classifier: rbf-svm, regressor: rbf-ridge}
+  - {power: 1.0, ratios: false, scaling: domain}
+  - {power: 0.5, ratios: true, scaling: domain}
+  - {power: 0.5, ratios: false, scaling: source, dim: 256, refine: 0}
+  - {power: 1.0, ratios: false, scaling: centre}
+  - {power: 0.5, ratios: true, scaling: source, classifier: ridge}
+  - {power: 1.0, ratios: false, scaling: none, dim: 256, refine: 0}
+  - {power: 0.5, ratios: false, scaling: domain, adapter: gca1}
+  - {power: 1.0, ratios: true, scaling: domain}
+  - {power: 0.5, ratios: true, scaling: source, refine: 0}
+  - {power: 0.5, ratios: false, scaling: centre}
+  - {power: 1.0, ratios: false, scaling: source}
+  - {power: 0.5, ratios: true, scaling: domain, adapter: none, classifier: ridge}
+  - {power: 0.5, ratios: false, scaling: source}
+  - {power: 1.0, ratios: false, scaling: domain, adapter: none, classifier: ridge}

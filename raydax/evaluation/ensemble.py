@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from raydax.data.protocol import SEARCH_ROWS
+from raydax.evaluation.agreement import output_spread
 from raydax.evaluation.voting import combine
 from raydax.methods.base import Side
 from raydax.methods.memo import Memo
@@ -32,7 +33,7 @@ class Ensemble:
             for s in distinct
         ]
         if self.regression_:
-            self.label_spread_ = float(np.linalg.norm(labels - labels.mean(axis=0), axis=1).mean())
+            self.label_spread_ = output_spread(labels)
         memo, source, target = Memo(), source.view(), target.view()
         memo.adopt(source, b"source")
         memo.adopt(target, b"target")

@@ -5,11 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from raydax.evaluation import advice
+from raydax.evaluation.agreement import Agreement
 from raydax.evaluation.records import Trial
-from raydax.evaluation.voting import combine
-from raydax.spec.objectives import DEFAULT_OBJECTIVE, score_name
+from raydax.evaluation.scores import OVERLAP
+from raydax.spec.objectives import BLEND, DEFAULT_OBJECTIVE, score_name
+from raydax.spec.space import Setting
 
 ENSEMBLE_SIZE = 10
+# Later trials are steered, and would vote for whatever the sampler has settled on.
+VOTERS = 64
+UNADAPTED_VOTERS = 5
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,16 @@ class Choice:
 
 def steering_score(objective: str) -> str:
     """The score that guides the sampler. It must be known as soon as a trial ends."""
-    return DEFAULT_OBJECTIVE if objective == "consensus" else score_name(objective)
+    return DEFAULT_OBJECTIVE if objective in ("consensus", BLEND) else score_name(objective)
+
+
+def is_unadapted(setting: Setting) -> bool:
+    """Whether both domains are scaled alike, nothing aligns them, and nothing is refined."""
+    return (
+        setting.get("scaling") in ("source", "none")
+        and setting.get("adapter", "none") == "none"
+        and not setting.get("refine")
+    )
 
 
 def choose(trials: Sequence[Trial], objective: str, source_labels: np.ndarray) -> Choice:
@@ -38,11 +53,67 @@ def choose(trials: Sequence[Trial], objective: str, source_labels: np.ndarray) -
 
     When several pairs share one setting, each trial holds their draws' rows end to end.
     """
-    regression = source_labels.ndim == 2
-    scores = {trial.number: dict(trial.scores) for trial in trials}
-    vote = combine(np.stack([trial.predictions for trial in trials[:50]]), regression)[0]
-    for trial in trials:
-        gap = trial.predictions - vote if regression else trial.predictions != vote
-        scores[trial.number]["consensus"] = float(1 - np.abs(gap).mean())
-    ranked = sorted(scores, key=lambda number: -scores[number][score_name(objective)])
-    return Choice(ranked[0], tuple(ranked[:ENSEMBLE_SIZE]), scores)
+    agreement = Agreement(trials, source_labels)
+    scores = {name: np.array([t.scores[name] for t in trials]) for name in trials[0].scores}
+    voters = range(min(VOTERS, len(trials)))
+    scores["consensus"] = np.mean([agreement.with_trial(place) for place in voters], axis=0)
+    unadapted = np.array([is_unadapted(trial.setting) for trial in trials])
+    if objective == BLEND:
+        scores[BLEND] = _blend(scores, agreement, unadapted)
+    values = scores[score_name(objective)]
+
+    settings = [trial.setting for trial in trials]
+    good = values >= np.median(values)
+    places = _diverse(values, good, settings, agreement)
+    dont_adapt = objective == BLEND and unadapted[places[0]] and unadapted[places].mean() >= 0.5
+    if dont_adapt:
+        places = _diverse(values, good & unadapted, settings, agreement)
+    vote = agreement.vote(places)
+    return Choice(
+        best=trials[places[0]].number,
+        members=tuple(trials[place].number for place in places),
+        scores={
+            trial.number: {name: float(column[place]) for name, column in scores.items()}
+            for place, trial in enumerate(trials)
+        },
+        notes=advice.notes(vote, source_labels, trials[0].scores, dont_adapt),
+        warnings=advice.warnings(vote, source_labels, agreement.with_predictions(vote)[places]),
+    )
+
+
+def _blend(
+    scores: dict[str, np.ndarray], agreement: Agreement, unadapted: np.ndarray
+) -> np.ndarray:
+    """Evidence for a trial, plus caution as far as the target lies among the source's rows.
+
+    There a model of the source can be believed, so a trial gains by its `closeness` to the vote
+    of the unadapted trials that cross-validate best.
+    """
+    ranked = np.argsort(-scores["source-cv"], kind="stable")
+    reference = ranked[unadapted[ranked]][:UNADAPTED_VOTERS].tolist()
+    closeness = agreement.with_vote(reference) if reference else 0.0
+    if agreement.regression:
+        evidence, caution = scores["source-cv"] + scores["reverse"], 2 * closeness
+    else:
+        evidence = (scores["source-cv"] + scores["neighbours"] + scores["smoothness"]) / 2
+        caution = closeness + scores["shares"] / 2
+    return scores["consensus"] + evidence + scores[OVERLAP] * caution
+
+
+def _diverse(
+    values: np.ndarray, allowed: np.ndarray, settings: list[Setting], agreement: Agreement
+) -> list[int]:
+    """The best trial, then in turn the one with the least shortfall plus likeness to a member.
+
+    A shortfall runs from 0 for the best value to 1 for the median.
+    """
+    shortfalls = (values.max() - values) / (values.max() - np.median(values) or 1.0)
+    candidates = allowed.copy()
+    likeness = np.zeros(len(values))
+    places: list[int] = []
+    while candidates.any() and len(places) < ENSEMBLE_SIZE:
+        costs = np.where(candidates, shortfalls + likeness, np.inf)
+        places.append(int(costs.argmin()))
+        candidates &= [setting != settings[places[-1]] for setting in settings]
+        likeness = np.maximum(likeness, agreement.with_trial(places[-1]))
+    return places

@@ -68,7 +68,7 @@ def _route(setting: Mapping[str, Value], kind: Kind) -> dict[str, str]:
     stages = {
         "pipeline": [key for key in PIPELINE_KEYS if key != unread],
         "scaler": _keys(Scaler),
-        "refinement": _keys(Refinement),
+        "refinement": _keys(Refinement) if role == "classifier" else (),
         "learner": _keys(learner),
         "adapter": [*adapter_keys, *(f"adapter.{key}" for key in adapter_keys)],
     }

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from raydax.evaluation.outcome import Outcome
+from raydax.evaluation.scores import OVERLAP, SHARE_GAP
 from raydax.report.tables import STUDY_COLUMNS
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
@@ -29,7 +30,8 @@ def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
 def _judged(outcome: Outcome) -> Iterator[tuple[str, int, float, float]]:
     sign = -1 if outcome.pair.regression else 1
     oracle = max(sign * grade for grade in outcome.grades.values())
-    for name in dict.fromkeys(name for scores in outcome.scores.values() for name in scores):
+    recorded = dict.fromkeys(name for scores in outcome.scores.values() for name in scores)
+    for name in (name for name in recorded if name not in (OVERLAP, SHARE_GAP)):
         numbers = [n for n in outcome.grades if name in outcome.scores[n]]
         values = np.array([outcome.scores[n][name] for n in numbers])
         merits = sign * np.array([outcome.grades[n] for n in numbers])

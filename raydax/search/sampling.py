@@ -23,9 +23,11 @@ BEST_REMEMBERED = 12
 LATEST_REMEMBERED = 28
 
 
-def batches_seen(batch: int) -> int:
+def batches_seen(batch: int, space: Space) -> int:
     """How many of the first batches inform this one. Those in between can run beside it."""
-    return 0 if batch < RANDOM_BATCHES else batch - min(1 + batch // 8, LONGEST_LAG)
+    if batch < max(RANDOM_BATCHES, 1 + len(space.opening)):
+        return 0
+    return batch - min(1 + batch // 8, LONGEST_LAG)
 
 
 def remembered(history: Sequence[FrozenTrial]) -> list[FrozenTrial]:
@@ -94,6 +96,7 @@ def propose(
     """
     sampler = _Sampler(space, remembered(history), seed)
     costly = sampler.jointly(cheap=False)
+    given = space.opening[batch - 1] if 0 < batch <= len(space.opening) else {}
 
     def default(name: str, form: Parameter) -> Value:
         if not form.cheap:
@@ -104,6 +107,8 @@ def propose(
         cheap = sampler.jointly(cheap=True)
 
         def sample(name: str, form: Parameter) -> Value:
+            if name in given and form.holds(given[name]):
+                return given[name]
             key, drawn = optuna_name(space, name, form), cheap if form.cheap else costly
             if key not in drawn:
                 drawn[key] = sampler.alone(key, form)

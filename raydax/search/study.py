@@ -75,7 +75,7 @@ class Study:
         if not self._waiting:
             return None
         batch = self._waiting[0]
-        needs = batches_seen(batch) if self.space.sampler == "tpe" else 0
+        needs = batches_seen(batch, self.space) if self.space.sampler == "tpe" else 0
         return batch if min(self._open, default=needs) >= needs else None
 
     @property
@@ -109,7 +109,7 @@ class Study:
         if self._grid:
             return [effective(s, kind) for s in self._grid[batch * BATCH_SIZE :][:BATCH_SIZE]]
         if self.space.sampler == "tpe":
-            self._extend_history(batches_seen(batch) * BATCH_SIZE)
+            self._extend_history(batches_seen(batch, self.space) * BATCH_SIZE)
         seed = zlib.crc32(repr((self.seed, self.name, batch)).encode())
         return propose(self.space, batch, self._history, seed, lambda s: effective(s, kind))
 

@@ -3,8 +3,9 @@
 from raydax.errors import unknown_name
 
 DEFAULT_OBJECTIVE = "product"
-LABEL_FREE = ("product", "source-cv", "neighbours", "diversity", "reverse", "consensus", "iwcv")
-FOR_REGRESSION = ("product", "source-cv", "reverse", "consensus", "iwcv")
+BLEND = "blend"
+FOR_REGRESSION = ("product", BLEND, "source-cv", "iwcv", "reverse", "consensus")
+LABEL_FREE = (*FOR_REGRESSION, "neighbours", "smoothness", "diversity", "shares")
 ORACLE = "oracle"
 CUSTOM = "custom"
 

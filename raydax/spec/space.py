@@ -92,7 +92,10 @@ class Parameter(BaseModel):
 
 
 class Space(BaseModel):
-    """A method. A parameter may list several forms, of which the first that applies is used."""
+    """A method. A parameter may list several forms, of which the first that applies is used.
+
+    opening: for each batch after the default's, the values that it must have. TPE starts after.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -101,6 +104,7 @@ class Space(BaseModel):
     objective: str | None = None
     trials: int | None = Field(None, ge=1)
     parameters: dict[str, list[Parameter]]
+    opening: list[Setting] = []
 
     @field_validator("parameters", mode="before")
     @classmethod
@@ -131,6 +135,17 @@ class Space(BaseModel):
                         if not any(other.holds(value) for other in self.parameters[key]):
                             raise ValueError(f"`when` of {name}: {key} is never {value!r}")
             earlier.append(name)
+        return self
+
+    @model_validator(mode="after")
+    def _opening_is_in_range(self) -> Self:
+        if self.opening and self.sampler == "grid":
+            raise ValueError("a grid has no `opening`")
+        for name, value in (item for values in self.opening for item in values.items()):
+            if name not in self.parameters:
+                raise unknown_name("parameter", name, self.parameters, "`opening`")
+            if not any(form.holds(value) for form in self.parameters[name]):
+                raise ValueError(f"`opening`: {name} is never {value!r}")
         return self
 
     def form(self, name: str, setting: Mapping[str, Value]) -> Parameter | None:

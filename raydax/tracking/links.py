@@ -27,7 +27,10 @@ def saved_view(search: str, name: str, ranked: list[str]) -> tuple[str, str]:
     `ranked`: the metrics to show as columns. The first sorts the runs.
     """
     columns = [f"metrics.`{key}`" for key in ranked]
-    state: dict[str, object] = {"searchFilter": f"tags.search='{search}'", "selectedColumns": columns}
+    state: dict[str, object] = {
+        "searchFilter": f"tags.search='{search}'",
+        "selectedColumns": columns,
+    }
     if ranked:
         state |= {"orderByKey": columns[0], "orderByAsc": "error" in ranked[0]}
     view = {"name": name, "createdAt": int(1000 * time.time()), "state": json.dumps(state)}

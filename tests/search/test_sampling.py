@@ -16,7 +16,7 @@ def as_drawn(setting):
 def distances(seed, learns):
     history = []
     for batch in range(20):
-        seen = history[: 4 * batches_seen(batch)] if learns else []
+        seen = history[: 4 * batches_seen(batch, BOWL)] if learns else []
         for setting in propose(BOWL, batch, seen, 100 * seed + batch, as_drawn):
             gap = np.hypot(setting["x"] - 0.85, setting["y"] - 0.2)
             history.append(frozen_trial(BOWL, setting, -gap))

@@ -1,0 +1,134 @@
+"""What `auto` reaches without target labels, on the families of pairs in shifts.py.
+
+Each pair's figures are appended to `--log` and not measured again, so the command can be resumed,
+or run once for each core. It prints the tables of docs/auto.md.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+from shifts import FAMILIES
+from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from raydax.data.dataset import Dataset
+from raydax.evaluation.selection import choose
+from raydax.evaluation.task import Task, make_task, numbered
+from raydax.evaluation.voting import combine
+from raydax.report.trust import rank_correlation
+from raydax.search.driver import InProcess, drive
+from raydax.search.study import Lane, Study
+from raydax.spec.job import DEFAULT_TRIALS
+from raydax.spec.objectives import LABEL_FREE
+from raydax.spec.space import load_space
+
+
+def grade(predictions: np.ndarray, truth: np.ndarray) -> float:
+    """Accuracy in percent; or by how many percent the error is below that of the truth's mean."""
+    if truth.ndim == 1:
+        return 100 * float(np.mean(predictions == truth))
+    errors = [np.linalg.norm(p - truth, axis=-1).mean() for p in (predictions, truth.mean(axis=0))]
+    return 100 * float(1 - errors[0] / errors[1])
+
+
+def searched(method: str, task: Task, truth: np.ndarray, name: str, seed: int) -> dict:
+    space, lane = load_space(method), Lane(task)
+    objective, budget = space.objective_given(None), space.trials or DEFAULT_TRIALS
+    drive([Study(f"{method} {name}", space, objective, budget, seed, [lane])], InProcess())
+    trials = {n: trial for n, trial in sorted(lane.trials.items()) if trial.complete}
+    choice = choose(list(trials.values()), objective, task.labels)
+    vote = combine(np.stack([trials[n].predictions for n in choice.members]), truth.ndim == 2)[0]
+    grades = pd.Series({n: grade(trial.predictions, truth) for n, trial in trials.items()})
+    scores = pd.DataFrame(choice.scores).T.filter(LABEL_FREE)
+    return {
+        "median": grades.median(),
+        "best": grades[choice.best],
+        "ensemble": grade(vote, truth),
+        "oracle": grades.max(),
+        "failed": budget - len(trials),
+        "seconds": sum(trial.seconds for trial in trials.values()),
+        "remarks": [*choice.notes, *choice.warnings],
+        "regret": {key: grades.max() - grades[scores[key].idxmax()] for key in scores},
+        "rho": {key: rank_correlation(scores[key].values, grades.values) for key in scores},
+    }
+
+
+def tuned_svm(task: Task) -> np.ndarray:
+    """scikit-learn's SVC on z-scores, with the kernel, its width and C by cross-validation."""
+    Z = StandardScaler().fit(task.source).transform(np.vstack([task.source, task.target]))
+    n, columns = task.source.shape
+    kernels = [rbf_kernel(Z, Z[:n], gamma / columns) for gamma in (0.1, 0.3, 1, 3)]
+    kernels.append(linear_kernel(Z, Z[:n]) / columns)
+    grid = [(SVC(kernel="precomputed", C=C), K) for K in kernels for C in (0.3, 1, 3, 10, 100)]
+    svm, K = max(grid, key=lambda pair: cross_val_score(pair[0], pair[1][:n], task.labels).mean())
+    return svm.fit(K[:n], task.labels).predict(K[n:])
+
+
+def measure(family: str, data: Dataset, seed: int) -> dict:
+    source, target = (data.domains[name] for name in data.pairs[0])
+    classes, labels = numbered(source.labels, data.kind == "regression")
+    truth = target.labels if classes is None else np.searchsorted(classes, target.labels)
+    tasks = {
+        scaling: make_task(source.features, labels, target.features, scaling=scaling, seed=seed)
+        for scaling in ("source", data.scaling)
+    }
+    figures = searched("auto", tasks["source"], truth, data.name, seed)
+    for scaling, task in tasks.items():
+        figures[f"none, {scaling}"] = searched("none", task, truth, data.name, seed)["ensemble"]
+    if family == "no-shift":
+        figures["tuned SVM"] = grade(tuned_svm(tasks["source"]), truth)
+    return figures
+
+
+def read(log: Path) -> pd.DataFrame:
+    return pd.DataFrame(map(json.loads, log.read_text().splitlines()))
+
+
+def show(table: pd.DataFrame) -> None:
+    families = table.groupby("family", sort=False)
+    figures = ["none, source", "none, domain", "tuned SVM", "median", "best", "ensemble", "oracle"]
+    summary = families[list(table.filter([*figures, "seconds", "failed"]))].mean().round(1)
+    print(summary.assign(runs=families.size(), seeds=families.seed.nunique()).to_string(), "\n")
+    classes = table[table.family != "regression"]
+    for key in ("rho", "regret"):
+        by_family = pd.DataFrame(list(classes[key])).groupby(classes.family.values).mean()
+        print(key, by_family.mean().round(2).to_dict())
+    for words in ("Don't adapt", "shares seem", "collapsed", "disagree"):
+        said = table.remarks.astype(str).str.contains(words)
+        print(words, said.groupby(table.family).mean().round(2).to_dict())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path)
+    parser.add_argument("--families", default=",".join(FAMILIES))
+    parser.add_argument("--seeds", default="0,1,2")
+    parser.add_argument("--log", type=Path, default=Path("runs/choosing.jsonl"))
+    options = parser.parse_args()
+    options.log.parent.mkdir(parents=True, exist_ok=True)
+    options.log.touch()
+    for seed in map(int, options.seeds.split(",")):
+        for family in options.families.split(","):
+            for data in FAMILIES[family](seed, options.data_dir):
+                key = f"{family} {data.name} {seed}"
+                try:
+                    with FileLock(options.log.with_name(f".{key}.lock"), blocking=False):
+                        if key in set(read(options.log).get("key", ())):
+                            continue
+                        row = {"key": key, "family": family, "seed": seed}
+                        row |= measure(family, data, seed)
+                        with options.log.open("a") as log:
+                            print(json.dumps(row), file=log)
+                except Timeout:
+                    continue  # another process has this pair
+    show(read(options.log))
+
+
+if __name__ == "__main__":
+    main()

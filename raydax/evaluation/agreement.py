@@ -1,0 +1,43 @@
+"""How alike trials' predictions are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from raydax.evaluation.records import Trial
+from raydax.evaluation.voting import combine
+from raydax.geometry.moments import spread_rows
+
+COMPARED_PREDICTIONS = 4000
+
+
+def output_spread(outputs: np.ndarray) -> float:
+    """The mean distance of outputs (..., outputs) from their mean."""
+    rows = outputs.reshape(-1, outputs.shape[-1])
+    return float(np.linalg.norm(rows - rows.mean(axis=0), axis=1).mean())
+
+
+class Agreement:
+    """The trials' predictions of at most 4,000 seeded target rows, over all draws."""
+
+    def __init__(self, trials: Sequence[Trial], source_labels: np.ndarray) -> None:
+        self.regression = source_labels.ndim == 2
+        flat = [trial.predictions.reshape(-1, *source_labels.shape[1:]) for trial in trials]
+        rows = spread_rows(len(flat[0]), COMPARED_PREDICTIONS)
+        self.predictions = np.stack([predictions[rows] for predictions in flat])
+        self._spread = (output_spread(source_labels) or 1.0) if self.regression else 1.0
+
+    def with_predictions(self, other: np.ndarray) -> np.ndarray:
+        """Each trial's share of equal classes, or 1 − its distance over the source's spread."""
+        if not self.regression:
+            return np.mean(self.predictions == other, axis=1)
+        return 1 - np.linalg.norm(self.predictions - other, axis=-1).mean(axis=1) / self._spread
+
+    def with_trial(self, place: int) -> np.ndarray:
+        return self.with_predictions(self.predictions[place])
+
+    def vote(self, places: Sequence[int]) -> np.ndarray:
+        return combine(self.predictions[list(places)], self.regression)[0]
+
+    def with_vote(self, places: Sequence[int]) -> np.ndarray:
+        return self.with_predictions(self.vote(places))

@@ -1,0 +1,80 @@
+"""What can be said of the shift between two domains before any trial, in one fixed space."""
+
+import numpy as np
+from scipy import optimize
+
+from raydax.geometry.kernels import (
+    gaussian_kernel,
+    median_squared_distance,
+    nearest_rows,
+    unit_rows,
+)
+from raydax.geometry.moments import spread_rows
+from raydax.methods.memo import shared
+from raydax.methods.scaling import Scaler
+
+NEIGHBOURS = 5
+COMPARED_ROWS = 1500
+
+
+def _pooled_z_scores(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scaler = Scaler("pooled").fit(source, X_target=target)
+    return scaler.transform(source, "source"), scaler.transform(target, "target")
+
+
+def _compared(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of both domains, the source's first, and the numbers of those source rows."""
+    Zs, Zt = _pooled_z_scores(source, target)
+    kept = spread_rows(len(Zs), COMPARED_ROWS)
+    return np.vstack([Zs[kept], Zt[spread_rows(len(Zt), COMPARED_ROWS)]]), kept
+
+
+def share_gap(first: np.ndarray, second: np.ndarray) -> float:
+    """The part of the rows that must change class to turn one set of shares into the other."""
+    return float(np.abs(first - second).sum() / 2)
+
+
+def class_shares(numbers: np.ndarray, classes: int) -> np.ndarray:
+    return np.bincount(numbers.ravel(), minlength=classes) / numbers.size
+
+
+@shared
+def overlap(source: np.ndarray, target: np.ndarray) -> float:
+    """How often a target row's nearest rows (by cosine) are source rows, relative to chance.
+
+    Near 1 the target lies among the source's rows; at 0 the domains are apart.
+    """
+    Z, kept = _compared(source, target)
+    nearest = nearest_rows(unit_rows(Z), None, NEIGHBOURS)[len(kept) :]
+    return min(1.0, float(np.mean(nearest < len(kept)) * len(Z) / len(kept)))
+
+
+@shared
+def target_shares(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The mixture π of the source's classes that is nearest the target, (classes,).
+
+    Minimises ‖Σ π_k μ_k − μ_target‖ over π ≥ 0 with Σ π = 1, for Gaussian kernel means μ. It uses
+    no classifier, and is right as far as each class looks the same in both domains.
+    """
+    Z, kept = _compared(source, target)
+    present, groups = np.unique(labels[kept], return_inverse=True)
+    groups = np.r_[groups, np.full(len(Z) - len(kept), len(present))]
+    averaging = np.eye(len(present) + 1)[groups] / np.bincount(groups)
+    products = averaging.T @ gaussian_kernel(Z, Z, median_squared_distance(Z)) @ averaging
+    means = np.linalg.cholesky(products + 1e-10 * np.eye(len(products))).T
+    means = np.vstack([means, np.full(len(products), 100.0)])  # a heavy row that asks for Σ π = 1
+    shares = np.zeros(labels.max() + 1)
+    shares[present] = optimize.nnls(means[:, :-1], means[:, -1])[0]
+    return shares / shares.sum()
+
+
+@shared
+def importance_weights(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """An estimate (n,) of p_target / p_source at each source row, with mean 1.
+
+    It counts the target rows that have the row among their 5 nearest source rows by cosine. One
+    is added, so that a few rows cannot take all the weight.
+    """
+    Zs, Zt = map(unit_rows, _pooled_z_scores(source, target))
+    counts = np.bincount(nearest_rows(Zt, Zs, NEIGHBOURS).ravel(), minlength=len(Zs)) + 1
+    return counts / counts.mean()
