@@ -79,7 +79,8 @@ def measure(family: str, data: Dataset, seed: int) -> dict:
         for scaling in ("source", data.scaling)
     }
     figures = searched("auto", tasks["source"], truth, data.name, seed)
-    for scaling, task in tasks.items():
+    same_rows_as_seed_0 = seed > 0 and family in ("office", "reviews")
+    for scaling, task in () if same_rows_as_seed_0 else tasks.items():
         figures[f"none, {scaling}"] = searched("none", task, truth, data.name, seed)["ensemble"]
     if family == "no-shift":
         figures["tuned SVM"] = grade(tuned_svm(tasks["source"]), truth)

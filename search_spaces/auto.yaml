@@ -15,7 +15,9 @@ parameters:
   classifier: {choices: [ridge, rbf-ridge, rbf-svm, linear-svm, knn], cheap: true}
   regressor: {choices: [rbf-ridge, knn, ridge], cheap: true}
   alpha: {low: 0.01, high: 5.0, log: true, default: 0.3, cheap: true}
-  C: {low: 0.5, high: 30.0, log: true, cheap: true}
+  C:
+    - {low: 0.3, high: 3.0, log: true, cheap: true, when: {classifier: linear-svm}}
+    - {low: 0.7, high: 15.0, log: true, cheap: true}
   width: {low: 0.4, high: 2.0, log: true, default: 1.0, cheap: true}
   neighbours: {choices: [3, 1, 8], cheap: true}
   refine: {choices: [3, 8, 0], cheap: true}
@@ -33,10 +35,10 @@ opening:
   - {power: 1.0, ratios: false, scaling: centre}
   - {power: 0.5, ratios: true, scaling: source, classifier: ridge}
   - {power: 1.0, ratios: false, scaling: none, dim: 256, refine: 0}
-  - {power: 0.5, ratios: false, scaling: domain, adapter: gca1}
-  - {power: 1.0, ratios: true, scaling: domain}
+  - {power: 0.5, ratios: false, scaling: domain, adapter: gca1, classifier: rbf-ridge}
+  - {power: 1.0, ratios: true, scaling: domain, classifier: ridge}
   - {power: 0.5, ratios: true, scaling: source, refine: 0}
-  - {power: 0.5, ratios: false, scaling: centre}
+  - {power: 0.5, ratios: false, scaling: centre, classifier: rbf-ridge}
   - {power: 1.0, ratios: false, scaling: source}
   - {power: 0.5, ratios: true, scaling: domain, adapter: none, classifier: ridge}
   - {power: 0.5, ratios: false, scaling: source}

@@ -42,3 +42,13 @@ def test_the_history_is_bounded_and_keeps_the_best():
     history = [frozen_trial(BOWL, {"x": 0.5, "y": 0.5}, float(n == 3)) for n in range(1000)]
     assert len(remembered(history)) == len(remembered(history[:100])) < 100
     assert max(trial.value for trial in remembered(history)) == 1
+
+
+def test_the_opening_batches_have_their_values_and_wait_for_nothing():
+    space = load_space("auto")
+    for batch, values in enumerate(space.opening, start=1):
+        settings = propose(space, batch, [], batch, as_drawn)
+        assert all(values.items() <= setting.items() for setting in settings)
+        assert len({setting["alpha"] for setting in settings}) == 4
+        assert batches_seen(batch, space) == 0
+    assert batches_seen(len(space.opening) + 1, space) > 0

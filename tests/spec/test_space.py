@@ -97,3 +97,12 @@ def test_methods_are_names_or_files(tmp_path):
         load_space("gfk1nn")
     with pytest.raises(InputError, match="cannot be read"):
         load_space(str(tmp_path / "absent.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("top", "message"),
+    [("opening: [{C: 3}]", "C is never 3"), ("opening: [{CC: 1}]", "Did you mean 'C'")],
+)
+def test_an_opening_must_lie_in_the_space(load, top, message):
+    with pytest.raises(InputError, match=message):
+        load("C: [1, 2]", top=top)
