@@ -1,0 +1,105 @@
+format: 1
+id: 0fe9477fe9be4b6aa013739f43943ae4
+title: arrays
+status: finished
+identity: {data: own files, task: classification, scaling: source, protocol: full,
+  splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair}
+domains:
+  source: {rows: 30, columns: 16, features: 061ae15dd3d38bb8, labels: e29679a34e9b5714,
+    per_class: null}
+  target: {rows: 24, columns: 16, features: c5f1c9f26534700f, labels: null, per_class: null}
+pairs:
+- [source, target]
+methods:
+  auto:
+    built_in: true
+    objective: blend
+    trials: 8
+    space:
+      description: Search the scaling, the adapter, the learner and refinement together
+      objective: blend
+      trials: 80
+      parameters:
+        power: [0.5, 1.0]
+        ratios: [false, true]
+        scaling: [domain, source, centre, none]
+        adapter:
+        - choices: [gca1, none, gca3, coral]
+          when:
+            scaling: [domain, centre]
+        - choices: [none]
+        dim: {low: 24, high: 256, log: true, default: 128}
+        reg: {low: 0.3, high: 10.0, log: true, default: 1.0}
+        t: {low: 0.1, high: 0.8, default: 0.4}
+        unit_rows:
+          choices: [true, false]
+          cheap: true
+        classifier:
+          choices: [ridge, rbf-ridge, rbf-svm, linear-svm, knn]
+          cheap: true
+        regressor:
+          choices: [rbf-ridge, knn, ridge]
+          cheap: true
+        alpha: {low: 0.01, high: 5.0, log: true, default: 0.3, cheap: true}
+        C:
+        - low: 0.3
+          high: 3.0
+          log: true
+          cheap: true
+          when:
+            classifier: [linear-svm]
+        - {low: 0.7, high: 15.0, log: true, cheap: true}
+        width: {low: 0.4, high: 2.0, log: true, default: 1.0, cheap: true}
+        neighbours:
+          choices: [3, 1, 8]
+          cheap: true
+        refine:
+          choices: [3, 8, 0]
+          cheap: true
+        even_means:
+          choices: [0.5, 1.0, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        even_spreads:
+          choices: [0.5, 1.0, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        propagation:
+          choices: [0.6, 0.9, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+      opening:
+      - {power: 1.0, ratios: false, scaling: source, dim: 256, unit_rows: false, refine: 0,
+        classifier: rbf-svm, regressor: rbf-ridge}
+      - {power: 1.0, ratios: false, scaling: domain}
+      - {power: 0.5, ratios: true, scaling: domain}
+      - {power: 0.5, ratios: false, scaling: source, dim: 256, refine: 0}
+      - {power: 1.0, ratios: false, scaling: centre}
+      - {power: 0.5, ratios: true, scaling: source, classifier: ridge}
+      - {power: 1.0, ratios: false, scaling: none, dim: 256, refine: 0}
+      - {power: 0.5, ratios: false, scaling: domain, adapter: gca1, classifier: rbf-ridge}
+      - {power: 1.0, ratios: true, scaling: domain, classifier: ridge}
+      - {power: 0.5, ratios: true, scaling: source, refine: 0}
+      - {power: 0.5, ratios: false, scaling: centre, classifier: rbf-ridge}
+      - {power: 1.0, ratios: false, scaling: source}
+      - {power: 0.5, ratios: true, scaling: domain, adapter: none, classifier: ridge}
+      - {power: 0.5, ratios: false, scaling: source}
+      - {power: 1.0, ratios: false, scaling: domain, adapter: none, classifier: ridge}
+  none:
+    built_in: true
+    objective: product
+    trials: 8
+    space:
+      description: A linear SVM trained on the source, with no adaptation
+      parameters:
+        adapter: none
+        classifier: linear-svm
+        C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
+notes: []
+warnings: []
+job: {trials: 8, workers: 0, track: 'off', out: own}
+packages: {raydax: 0.1.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+  ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}
