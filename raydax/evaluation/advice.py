@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from raydax.evaluation.agreement import output_spread
-from raydax.evaluation.scores import SHARE_GAP
+from raydax.evaluation.scores import OVERLAP, SHARE_GAP
 from raydax.evaluation.shift import class_shares, share_gap
 
+FULL_OVERLAP = 0.95
 NOTABLE_SHARE_GAP = 0.15
 LEAST_AGREEMENT = 0.75
 COLLAPSED_SHARE = 0.95
@@ -28,6 +29,8 @@ def notes(
         said.append(
             "Don't adapt: the best trial, and at least half of the good ones, are unadapted."
         )
+    if scores.get(OVERLAP, 0) >= FULL_OVERLAP:
+        said.append("The target's rows lie among the source's, so there is little to align.")
     if SHARE_GAP in scores:
         predicted, source = _shares(vote, source_labels)
         gaps = share_gap(predicted, source), scores[SHARE_GAP]

@@ -95,7 +95,10 @@ def _blend(
     if agreement.regression:
         evidence, caution = scores["source-cv"] + scores["reverse"], 2 * closeness
     else:
-        evidence = (scores["source-cv"] + scores["neighbours"] + scores["smoothness"]) / 2
+        # Where the domains coincide, the source's labels say more than the target's clusters.
+        same = scores[OVERLAP] ** 4
+        clusters = (scores["neighbours"] + scores["smoothness"]) / 2
+        evidence = (0.5 + 2 * same) * scores["source-cv"] + (1 - same) * clusters
         caution = closeness + scores["shares"] / 2
     return scores["consensus"] + evidence + scores[OVERLAP] * caution
 

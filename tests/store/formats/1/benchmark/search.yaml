@@ -1,5 +1,5 @@
 format: 1
-id: d3bea128bf8e40ebb3bea924801530cd
+id: 4b126c9602e3485492a67351de0e03e0
 title: digits
 status: finished
 identity: {data: digits, task: classification, scaling: source, protocol: sampled,

@@ -1,5 +1,5 @@
 format: 1
-id: 0fe9477fe9be4b6aa013739f43943ae4
+id: 7d7a70f6b7d84251ac024a4363983398
 title: arrays
 status: finished
 identity: {data: own files, task: classification, scaling: source, protocol: full,
