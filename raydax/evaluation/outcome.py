@@ -90,7 +90,8 @@ def conclude(
     usable = sorted(
         set.intersection(*({n for n, t in trials.items() if t.complete} for _, trials in runs))
     )
-    choice, values, chosen = None, {}, {}
+    choice, values = None, {}
+    chosen: dict[str, tuple[int, ...]] = {}
     if usable and objective == ORACLE:
         graded = [(pair.truth, trials) for pair, trials in runs if pair.truth]
         values = {

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -64,8 +65,9 @@ class _Running:
         self.scores.append(compute_scores(evidence, objective))
         self.predictions.append(evidence.target_predictions)
         if "dim" in self.setting:
-            reduced: int = getattr(pipeline.reducer_, "dim_", task.source.shape[1])
-            self.dim_used = int(getattr(pipeline.adapter_, "dim_", reduced))
+            reduced = getattr(pipeline.reducer_, "dim_", task.source.shape[1])
+            used: Any = getattr(pipeline.adapter_, "dim_", reduced)
+            self.dim_used = int(used)
 
     def finish(self, task: Task) -> Trial:
         if self.reason:

@@ -50,7 +50,7 @@ class RayExecutor:
     ) -> None:
         self._own, self._limit, self._timeout, self._tell = own, limit, timeout, tell
         self._code = ray.put(code)
-        remote = ray.remote(num_cpus=1, max_retries=0)
+        remote: Any = ray.remote(num_cpus=1, max_retries=0)
         self._batch, self._retrial = remote(run_remote_batch), remote(run_remote_retrial)
         self._features: dict[str, ray.ObjectRef] = {}
         self._tasks: dict[Task, tuple[ray.ObjectRef, ...]] = {}

@@ -199,7 +199,7 @@ class Layout:
 
     def _below(self, outcome: Outcome, level: str, *trial: int) -> RunPlan:
         source, target = outcome.pair.source, outcome.pair.target
-        path = (outcome.method, source, target, *trial)
+        path: tuple[str | int, ...] = (outcome.method, source, target, *trial)
         tags = {"level": level, "method": outcome.method, "source": source, "target": target}
         name = " #".join([f"{outcome.method} {source} → {target}"[:200], *map(str, trial)])
         parent = _run_key(*path[: 3 if trial else 1])

@@ -92,7 +92,7 @@ def signature(model: Model) -> ModelSignature:
         inputs = Schema([ColSpec(AnyType()) for _ in range(width)])
     else:
         inputs = Schema([TensorSpec(np.dtype(float), (-1, width))])
-    return ModelSignature(inputs, Schema(outputs))
+    return ModelSignature(inputs, Schema([*outputs]))
 
 
 def log(client: MlflowClient, folder: Path, run_id: str, tags: dict[str, str]) -> str:

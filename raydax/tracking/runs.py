@@ -95,7 +95,7 @@ class Runs:
             if run and outdated and final:
                 self._client.delete_run(self._stored.pop(plan.key).id)
                 run, outdated = None, set()
-            state = run.state if run else {"done": False, "claims": {}}
+            state: dict[str, Any] = run.state if run else {"done": False, "claims": {}}
             held = state["claims"] if state["done"] else {}
             claims = {
                 name: _claim(name, points)

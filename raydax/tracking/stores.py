@@ -1,6 +1,5 @@
 """Opening an MLflow store, and the experiment that a search belongs in."""
 
-import itertools
 import os
 import sqlite3
 import uuid
@@ -68,18 +67,21 @@ def _create_tables(file: Path) -> None:
 
 def open_experiment(client: MlflowClient, name: str, artifacts: Path | None) -> str:
     """The experiment's id. A deleted one keeps its name, so its successor gets a number."""
-    for number in itertools.count(1):
+    number = 0
+    while True:
+        number += 1
         numbered = name if number == 1 else f"{name} ({number})"
         experiment = client.get_experiment_by_name(numbered)
         if experiment is None:
             # The kind makes MLflow's UI open on the runs instead of on traces.
             tags = {"mlflow.experimentKind": "custom_model_development"}
             try:
-                return client.create_experiment(numbered, artifacts and str(artifacts), tags)
+                return client.create_experiment(
+                    numbered, str(artifacts) if artifacts else None, tags
+                )
             except MlflowException:
                 # Another search may have been quicker.
                 if (experiment := client.get_experiment_by_name(numbered)) is None:
                     raise
         if experiment.lifecycle_stage == "active":
-            break
-    return experiment.experiment_id
+            return experiment.experiment_id

@@ -212,7 +212,7 @@ def room_for(texts: Sequence[str]) -> float:
 def heat_map(axes: Axes, values: np.ndarray, texts: np.ndarray, scale: ScalarMappable) -> None:
     """Cells (rows, columns) centred on whole numbers, each with its text; NaN stays blank."""
     edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
-    axes.pcolormesh(*edges, values, cmap=scale.cmap, norm=scale.norm, edgecolors="w", lw=1)
+    axes.pcolormesh(*edges, values, colorizer=scale.colorizer, edgecolors="w", lw=1)
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)
     light = scale.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] > 0.52

@@ -111,8 +111,8 @@ def _map(canvas: Canvas, method: str, found: Sweep, place: int) -> Chart:
         step = -(-len(ticks) // MOST_LABELLED_CELLS)
         digits = 3 if found.grid else 2
         axis.set_ticks(range(0, len(ticks), step), [f"{t:.{digits}g}" for t in ticks[::step]])
-    span = f"Yellow is best; the cells run from {number(scale.norm.vmin or 0)} to "
-    span += f"{number(scale.norm.vmax or 0)}. "
+    span = f"Yellow is best; the cells run from {number(np.nanmin(values))} to "
+    span += f"{number(np.nanmax(values))}. "
     return canvas.finish(axes, c.numbered("t-gamma", place), span + _caption(findings, [found]))
 
 

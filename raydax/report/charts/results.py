@@ -24,7 +24,7 @@ _BESIDE: dict[str, dict[str, Any]] = {
 def ranking(canvas: Canvas) -> Chart:
     findings = canvas.findings
     standings, headline = findings.ranked, findings.headline
-    beside = {
+    beside: dict[str, dict[str, Any]] = {
         name: style | {"markeredgewidth": 1.1, "linestyle": ""}
         for name, style in _BESIDE.items()
         if name != headline and any(name in standing.means for standing in standings)

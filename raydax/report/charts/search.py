@@ -1,6 +1,7 @@
 """Figures of the search itself: its score against the truth, its progress, and its cost."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -15,7 +16,12 @@ from raydax.spec.objectives import ORACLE
 
 MOST_POINTS = 1200
 LEADING_PARAMETERS = 3
-_CHOSEN = {"markerfacecolor": "none", "markeredgewidth": 0.6, "markersize": 7, "linestyle": ""}
+_CHOSEN: dict[str, Any] = {
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.6,
+    "markersize": 7,
+    "linestyle": "",
+}
 
 
 def duration(seconds: float) -> str:
