@@ -101,7 +101,7 @@ def _patches(folder: str) -> list[Any]:
     return [
         # Ray read the variable for this at import.
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        *(mock.patch.object(Node, name, lambda *_, **__: None) for name in UNUSED_PROCESSES),
+        *(mock.patch.object(Node, name) for name in UNUSED_PROCESSES),
         mock.patch.multiple(
             Node, kill_all_processes=kill_at_once, start_raylet=start_without_agent
         ),

@@ -14,7 +14,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
+from matplotlib.colorizer import Colorizer
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -209,10 +209,10 @@ def room_for(texts: Sequence[str]) -> float:
     return max(map(text_width, texts)) + 0.12
 
 
-def heat_map(axes: Axes, values: np.ndarray, texts: np.ndarray, scale: ScalarMappable) -> None:
+def heat_map(axes: Axes, values: np.ndarray, texts: np.ndarray, scale: Colorizer) -> None:
     """Cells (rows, columns) centred on whole numbers, each with its text; NaN stays blank."""
     edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
-    axes.pcolormesh(*edges, values, colorizer=scale.colorizer, edgecolors="w", lw=1)
+    axes.pcolormesh(*edges, values, colorizer=scale, edgecolors="w", lw=1)
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)
     light = scale.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] > 0.52

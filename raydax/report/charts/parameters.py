@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
+from matplotlib.colorizer import Colorizer
 from matplotlib.colors import Normalize
 from matplotlib.ticker import NullLocator
 
@@ -102,7 +102,7 @@ def _map(canvas: Canvas, method: str, found: Sweep, place: int) -> Chart:
     axes = canvas.sheet(f"{_measure(findings)[0]} of {method} over t and γ", "t", "γ", height=2.7)
     lower_is_better = findings.labelled and findings.regression
     colours = "viridis_r" if lower_is_better else "viridis"
-    scale = ScalarMappable(Normalize(np.nanmin(values), np.nanmax(values)), colours)
+    scale = Colorizer(colours, Normalize(np.nanmin(values), np.nanmax(values)))
     number = findings.number if findings.labelled else "{:.3f}".format
     labelled = max(values.shape) <= MOST_LABELLED_CELLS
     texts = np.vectorize(number, otypes=[object])(values) if labelled else np.empty((0, 0))

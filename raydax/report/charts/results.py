@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib.cm import ScalarMappable
+from matplotlib.colorizer import Colorizer
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from raydax.report.charts import canvas as c
@@ -108,7 +108,7 @@ def gains_by_pair(canvas: Canvas, baseline: str) -> Chart:
         reach = (float(np.quantile(sizes, 0.95)) if sizes.size else 0) or 1.0
         colours = LinearSegmentedColormap.from_list("gain", [VERMILION, "#f7f7f7", BLUE])
         texts = np.vectorize(findings.signed, otypes=[object])(values)
-        c.heat_map(axes, values, texts, ScalarMappable(Normalize(-reach, reach), colours))
+        c.heat_map(axes, values, texts, Colorizer(colours, Normalize(-reach, reach)))
         caption = f"Blue is better and orange is worse, in {findings.gain_label}."
     room = axes.get_position().width * c.WIDE / len(pairs)
     labels = [f"{c.fitted(s, room, size=8)}\n{c.fitted('→ ' + t, room, size=8)}" for s, t in pairs]
