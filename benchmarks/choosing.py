@@ -1,11 +1,13 @@
 """What `auto` reaches without target labels, on the families of pairs in shifts.py.
 
-Each pair's figures are appended to `--log` and not measured again, so the command can be resumed,
-or run once for each core. It prints the tables of docs/auto.md.
+Each pair's trials are kept in `--cache` and not run again, so the command can be resumed, run once
+for each core, or repeated at no cost after a change to the choice. It prints the figures of
+docs/auto.md.
 """
 
 import argparse
-import json
+import contextlib
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from raydax.data.dataset import Dataset
+from raydax.data.writing import atomic_write
+from raydax.evaluation.records import Trial
 from raydax.evaluation.selection import choose
 from raydax.evaluation.task import Task, make_task, numbered
 from raydax.evaluation.voting import combine
@@ -37,12 +41,16 @@ def grade(predictions: np.ndarray, truth: np.ndarray) -> float:
     return 100 * float(1 - errors[0] / errors[1])
 
 
-def searched(method: str, task: Task, truth: np.ndarray, name: str, seed: int) -> dict:
+def searched(method: str, task: Task, name: str, seed: int) -> dict[int, Trial]:
     space, lane = load_space(method), Lane(task)
     objective, budget = space.objective_given(None), space.trials or DEFAULT_TRIALS
     drive([Study(f"{method} {name}", space, objective, budget, seed, [lane])], InProcess())
-    trials = {n: trial for n, trial in sorted(lane.trials.items()) if trial.complete}
-    choice = choose(list(trials.values()), objective, task.labels)
+    return dict(sorted(lane.trials.items()))
+
+
+def judged(method: str, every: dict[int, Trial], labels: np.ndarray, truth: np.ndarray) -> dict:
+    trials = {n: trial for n, trial in every.items() if trial.complete}
+    choice = choose(list(trials.values()), load_space(method).objective_given(None), labels)
     vote = combine(np.stack([trials[n].predictions for n in choice.members]), truth.ndim == 2)[0]
     grades = pd.Series({n: grade(trial.predictions, truth) for n, trial in trials.items()})
     scores = pd.DataFrame(choice.scores).T.filter(LABEL_FREE)
@@ -51,7 +59,7 @@ def searched(method: str, task: Task, truth: np.ndarray, name: str, seed: int) -
         "best": grades[choice.best],
         "ensemble": grade(vote, truth),
         "oracle": grades.max(),
-        "failed": budget - len(trials),
+        "failed": len(every) - len(trials),
         "seconds": sum(trial.seconds for trial in trials.values()),
         "remarks": [*choice.notes, *choice.warnings],
         "regret": {key: grades.max() - grades[scores[key].idxmax()] for key in scores},
@@ -78,17 +86,25 @@ def measure(family: str, data: Dataset, seed: int) -> dict:
         scaling: make_task(source.features, labels, target.features, scaling=scaling, seed=seed)
         for scaling in ("source", data.scaling)
     }
-    figures = searched("auto", tasks["source"], truth, data.name, seed)
     same_rows_as_seed_0 = seed > 0 and family in ("office", "reviews")
-    for scaling, task in () if same_rows_as_seed_0 else tasks.items():
-        figures[f"none, {scaling}"] = searched("none", task, truth, data.name, seed)["ensemble"]
-    if family == "no-shift":
-        figures["tuned SVM"] = grade(tuned_svm(tasks["source"]), truth)
-    return figures
+    return {
+        "family": family,
+        "seed": seed,
+        "labels": (tasks["source"].labels, truth),
+        "auto": searched("auto", tasks["source"], data.name, seed),
+        "none": {
+            scaling: searched("none", task, data.name, seed)
+            for scaling, task in ({} if same_rows_as_seed_0 else tasks).items()
+        },
+        "svm": grade(tuned_svm(tasks["source"]), truth) if family == "no-shift" else np.nan,
+    }
 
 
-def read(log: Path) -> pd.DataFrame:
-    return pd.DataFrame(map(json.loads, log.read_text().splitlines()))
+def figures_of(run: dict) -> dict:
+    figures = {"family": run["family"], "seed": run["seed"], "tuned SVM": run["svm"]}
+    for scaling, trials in run["none"].items():
+        figures[f"none, {scaling}"] = judged("none", trials, *run["labels"])["ensemble"]
+    return figures | judged("auto", run["auto"], *run["labels"])
 
 
 def show(table: pd.DataFrame) -> None:
@@ -110,25 +126,18 @@ def main() -> None:
     parser.add_argument("--data-dir", type=Path)
     parser.add_argument("--families", default=",".join(FAMILIES))
     parser.add_argument("--seeds", default="0,1,2")
-    parser.add_argument("--log", type=Path, default=Path("runs/choosing.jsonl"))
+    parser.add_argument("--cache", type=Path, default=Path("runs/choosing"))
     options = parser.parse_args()
-    options.log.parent.mkdir(parents=True, exist_ok=True)
-    options.log.touch()
     for seed in map(int, options.seeds.split(",")):
         for family in options.families.split(","):
             for data in FAMILIES[family](seed, options.data_dir):
-                key = f"{family} {data.name} {seed}"
-                try:
-                    with FileLock(options.log.with_name(f".{key}.lock"), blocking=False):
-                        if key in set(read(options.log).get("key", ())):
-                            continue
-                        row = {"key": key, "family": family, "seed": seed}
-                        row |= measure(family, data, seed)
-                        with options.log.open("a") as log:
-                            print(json.dumps(row), file=log)
-                except Timeout:
-                    continue  # another process has this pair
-    show(read(options.log))
+                file = options.cache / f"{family} {data.name} {seed}.pickle"
+                # A pair that another process has locked is left to it.
+                with contextlib.suppress(Timeout), FileLock(f"{file}.lock", blocking=False):
+                    if not file.exists():
+                        atomic_write(file, pickle.dumps(measure(family, data, seed)))
+    files = sorted(options.cache.glob("*.pickle"))
+    show(pd.DataFrame([figures_of(pickle.loads(file.read_bytes())) for file in files]))
 
 
 if __name__ == "__main__":
