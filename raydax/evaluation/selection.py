@@ -99,8 +99,16 @@ def _blend(
         same = scores[OVERLAP] ** 4
         clusters = (scores["neighbours"] + scores["smoothness"]) / 2
         evidence = (0.5 + 2 * same) * scores["source-cv"] + (1 - same) * clusters
-        caution = closeness + scores["shares"] / 2
+        caution = _credit(scores["neighbours"], reference) * closeness + scores["shares"] / 2
     return scores["consensus"] + evidence + scores[OVERLAP] * caution
+
+
+def _credit(kappas: np.ndarray, reference: list[int]) -> float:
+    """From 0 to 1: unadapted trials that cut through the target's clusters deserve less belief."""
+    attainable = np.quantile(kappas[:VOTERS], 0.9)
+    if not reference or attainable <= 0:
+        return 1.0
+    return float(np.clip(kappas[reference].mean() / attainable, 0, 1) ** 2)
 
 
 def _diverse(
