@@ -6,6 +6,7 @@ source. `whole_search.py` times this against raydax. It needs `ray[tune]` and sk
 
 import argparse
 import itertools
+import time
 from pathlib import Path
 
 import numpy as np
@@ -36,13 +37,17 @@ def trial(config: dict[str, float], X: np.ndarray, y: np.ndarray, target: np.nda
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=50)
-    trials = parser.parse_args().trials
+    parser.add_argument("--pairs", type=int, default=12)
+    options = parser.parse_args()
     domains, out = load_benchmark("office-caltech10", None).domains, Path.cwd()
     with connected("local", None, []):
         import ray
 
         cores = int(ray.cluster_resources()["CPU"])
-        for source, target in itertools.permutations(domains.values(), 2):
+        # Every third pair has each domain once as its source.
+        pairs = list(itertools.permutations(domains.values(), 2))[:: 12 // options.pairs]
+        start = time.perf_counter()
+        for source, target in pairs:
             rng, per_class = np.random.default_rng(0), 8 if source.name == "dslr" else 20
             classes = [np.flatnonzero(source.labels == c) for c in np.unique(source.labels)]
             rows = np.concatenate([rng.choice(c, per_class, replace=False) for c in classes])
@@ -56,7 +61,7 @@ def main() -> None:
                     search_alg=OptunaSearch(seed=0),
                     metric="score",
                     mode="max",
-                    num_samples=trials,
+                    num_samples=options.trials,
                     reuse_actors=True,
                     max_concurrent_trials=cores,
                 ),
@@ -64,6 +69,7 @@ def main() -> None:
             ).fit()
             if grid.errors:
                 raise grid.errors[0]
+        print(f"{time.perf_counter() - start:.1f} s tuning")
 
 
 if __name__ == "__main__":

@@ -57,6 +57,8 @@ def timed(*arguments: str) -> Timing:
         said = log.read()
         if process.returncode:
             raise SystemExit(said)
+        if tuning := re.search(r"([\d.]+) s tuning", said):
+            timing.searching = float(tuning[1])
         for table in Path(folder).glob("runs/*/trials.csv"):
             minutes, seconds = re.findall(r"(\d+):(\d+) elapsed", said)[-1]
             timing.searching = 60 * int(minutes) + int(seconds)
@@ -68,11 +70,22 @@ def search(options: str) -> Timing:
     return timed("-m", "raydax.search", *options.split())
 
 
-def peer() -> None:
-    ours = [search(f"{OFFICE} --splits 1 --methods coral --trials 50").wall for _ in range(3)]
-    print("raydax, s:", *(f"{seconds:.1f}" for seconds in ours), flush=True)
-    usual = timed(str(Path(__file__).with_name("usual_stack.py").resolve())).wall
-    print(f"The usual stack: {usual:.0f} s, which is {usual / sorted(ours)[1]:.1f}× the median")
+def peer(pairs: int = 12) -> None:
+    ours = [search(f"{OFFICE} --splits 1 --methods coral --trials 50") for _ in range(3)]
+    for run in ours:
+        print(
+            f"raydax: {run.wall:.1f} s, {run.searching:.0f} searching, {run.trials:.1f} in trials"
+        )
+    script = Path(__file__).with_name("usual_stack.py").resolve()
+    usual = timed(str(script), "--pairs", str(pairs))
+    twelve = usual.wall + usual.searching * (12 / pairs - 1)
+    print(f"The usual stack: {usual.wall:.0f} s for {pairs} pairs, so {twelve:.0f} s for twelve")
+    print(f"That is {twelve / sorted(run.wall for run in ours)[1]:.1f}× our median")
+
+
+def peer_third() -> None:
+    """The usual stack runs its pairs one after another, so four of them tell its pace."""
+    peer(4)
 
 
 def workers() -> None:
@@ -99,7 +112,7 @@ def driver() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peer, workers, driver)}
+    parts = {part.__name__: part for part in (peer, peer_third, workers, driver)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()
