@@ -1,5 +1,5 @@
 format: 1
-id: 4b126c9602e3485492a67351de0e03e0
+id: 8fab7b4e8c334aeba3da5e26419b0564
 title: digits
 status: finished
 identity: {data: digits, task: classification, scaling: source, protocol: sampled,
@@ -79,15 +79,15 @@ methods:
       - {power: 1.0, ratios: false, scaling: domain}
       - {power: 0.5, ratios: true, scaling: domain}
       - {power: 0.5, ratios: false, scaling: source, dim: 256, refine: 0}
-      - {power: 1.0, ratios: false, scaling: centre}
+      - {power: 1.0, ratios: false, scaling: centre, classifier: rbf-ridge}
       - {power: 0.5, ratios: true, scaling: source, classifier: ridge}
       - {power: 1.0, ratios: false, scaling: none, dim: 256, refine: 0}
       - {power: 0.5, ratios: false, scaling: domain, adapter: gca1, classifier: rbf-ridge}
       - {power: 1.0, ratios: true, scaling: domain, classifier: ridge}
       - {power: 0.5, ratios: true, scaling: source, refine: 0}
-      - {power: 0.5, ratios: false, scaling: centre, classifier: rbf-ridge}
+      - {power: 0.5, ratios: false, scaling: domain, adapter: gca1, dim: 256, classifier: ridge}
       - {power: 1.0, ratios: false, scaling: source}
-      - {power: 0.5, ratios: true, scaling: domain, adapter: none, classifier: ridge}
+      - {power: 0.5, ratios: true, scaling: domain, adapter: none, dim: 256, classifier: ridge}
       - {power: 0.5, ratios: false, scaling: source}
       - {power: 1.0, ratios: false, scaling: domain, adapter: none, classifier: ridge}
   gca1:

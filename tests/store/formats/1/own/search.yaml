@@ -1,5 +1,5 @@
 format: 1
-id: 7d7a70f6b7d84251ac024a4363983398
+id: f6176214487a47b7b627ceb3364da5f7
 title: arrays
 status: finished
 identity: {data: own files, task: classification, scaling: source, protocol: full,
@@ -77,15 +77,15 @@ methods:
       - {power: 1.0, ratios: false, scaling: domain}
       - {power: 0.5, ratios: true, scaling: domain}
       - {power: 0.5, ratios: false, scaling: source, dim: 256, refine: 0}
-      - {power: 1.0, ratios: false, scaling: centre}
+      - {power: 1.0, ratios: false, scaling: centre, classifier: rbf-ridge}
       - {power: 0.5, ratios: true, scaling: source, classifier: ridge}
       - {power: 1.0, ratios: false, scaling: none, dim: 256, refine: 0}
       - {power: 0.5, ratios: false, scaling: domain, adapter: gca1, classifier: rbf-ridge}
       - {power: 1.0, ratios: true, scaling: domain, classifier: ridge}
       - {power: 0.5, ratios: true, scaling: source, refine: 0}
-      - {power: 0.5, ratios: false, scaling: centre, classifier: rbf-ridge}
+      - {power: 0.5, ratios: false, scaling: domain, adapter: gca1, dim: 256, classifier: ridge}
       - {power: 1.0, ratios: false, scaling: source}
-      - {power: 0.5, ratios: true, scaling: domain, adapter: none, classifier: ridge}
+      - {power: 0.5, ratios: true, scaling: domain, adapter: none, dim: 256, classifier: ridge}
       - {power: 0.5, ratios: false, scaling: source}
       - {power: 1.0, ratios: false, scaling: domain, adapter: none, classifier: ridge}
   none:
