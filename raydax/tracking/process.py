@@ -6,6 +6,7 @@ import json
 import os
 import queue
 import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -25,6 +26,9 @@ WORK_SECONDS = 0.002
 
 class Process:
     def __init__(self) -> None:
+        # `ray job stop` signals the driver's children too, and the runs have yet to be marked.
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, signal.SIG_IGN)
         start = json.loads(sys.stdin.buffer.readline())
         self._uri, self._level, self._driver = start["uri"], start["level"], start["driver"]
         self._started = start["time"]

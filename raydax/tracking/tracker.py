@@ -17,8 +17,8 @@ from raydax.tracking.uris import chosen_uri, redact, scrub
 
 Level = Literal["studies", "trials"]
 
-# `ray job stop` kills the driver 3 s after asking it to stop.
-ABORT_SECONDS = 1.8
+# How long a store that does not answer may delay a stop.
+ABORT_SECONDS = 5.0
 EXIT_SECONDS = 0.3
 _FORCED = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

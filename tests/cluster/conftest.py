@@ -1,6 +1,7 @@
 import http.server
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -35,6 +36,9 @@ def collector():
 
 @pytest.fixture(scope="session")
 def make_project(tmp_path_factory, collector):
+    # A shell's `&` makes pytest ignore Ctrl-C, and the searches would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
     def make():
         root = tmp_path_factory.mktemp("cluster")
         # With this file in its HOME, no Ray head asks a cloud metadata address.
