@@ -45,7 +45,8 @@ def test_the_answer_comes_first_and_claims_only_clear_differences(plant, report)
 def test_the_oracle_never_ranks(plant, report):
     spaces = {"lucky": Space(sampler="grid", parameters={"C": [10, 11, 90]})}
     spaces["steady"] = Space(parameters={"C": 50})
-    page = report(plant(lambda method, pair, setting: setting["C"], spaces))
+    # The planted `source-cv` prefers the worst setting, so only the oracle finds the lucky one.
+    page = report(plant(lambda method, pair, setting: setting["C"], spaces, objective="source-cv"))
     assert [(row[0], row[-1]) for row in page.rows[1:3]] == [
         ("1 steady", "50.0"),
         ("2 lucky", "90.0"),
