@@ -15,7 +15,7 @@ from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
 _FREE_TEXT_VALUES = 200
-_ID_NAME = re.compile(r"(.*[\W_])?(id|index|idx|key|no|nr|row|sample|serial)\.?|unnamed: 0")
+_ID_NAME = re.compile(r"(.*[\W_])?(id|index|idx|key|no|nr|row|sample|serial)\.?")
 _ID_REMEDY = "Name it with --id or --ignore"
 
 
@@ -89,10 +89,12 @@ def _fit_text(
 
 
 def _fit_number(table: Table, column: Column, values: np.ndarray, remarks: Remarks) -> RawColumn:
-    if _is_id_like(column, values):
-        if column.name == "column 1":
-            remarks.notes.append(f"{table.origin}: left out the unnamed column of row numbers.")
-            return RawColumn(column.name, "unused")
+    # pandas' index repeats itself after a `concat`.
+    index = loose(column.name) in ("column 1", "unnamed: 0") and not np.any(values % 1)
+    if index and column.name == "column 1":
+        remarks.notes.append(f"{table.origin}: left out the unnamed column of row numbers.")
+        return RawColumn(column.name, "unused")
+    if index or _is_id_like(column, values):
         remarks.warnings.append(
             f"{table.origin}, column {column.name!r} looks like an id but is used as a feature. "
             f"{_ID_REMEDY}."
@@ -107,7 +109,6 @@ def _is_id_like(column: Column, values: np.ndarray) -> bool:
         return False
     return len(np.unique(values)) == len(values) and bool(
         np.ptp(values) < 1.2 * len(values)
-        or column.name == "column 1"
         or _ID_NAME.fullmatch(loose(column.name))
         or column.name.endswith(("Id", "ID"))
         or any(re.match(r"0\d", column.text_at(row)) for row in range(len(top)))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -30,8 +31,10 @@ _NUMBER = {
 }
 # $5, 12%, <0.1, (3.2), 3.2-, 12 kg and 1.5kg are quantities; 1st, 4WD and A1 are names.
 _DRESSED_NUMBER = re.compile(
-    r"[-+(<>≤≥~$€£¥ ]*\d[\d.,]* ?[-)%‰$€£¥]*|[-+]?\d[\d.,]*( |[.,]\d+|(?=°))[^\d\s]{1,5}"
+    r"[-+(<>≤≥~$€£¥ ]*\d[\d.,]* ?[-)%‰$€£¥]*|[-+]?\d[\d.,]*( |[.,]\d+|(?=°))[^\d\s]{1,8}"
 )
+_DATE = re.compile(r"\d\d?\.\d\d?\.(\d\d){1,2}|\d{4}\.\d\d?\.\d\d?")
+_WITH_SUFFIX = re.compile(r"[-+]?\d[\d.,]*([^\d\s.,][^\d\s]{0,7})")
 
 
 def unambiguous_text(value: Any) -> str:
@@ -55,6 +58,13 @@ def _readings(texts: Sequence[str]) -> dict[str, np.ndarray]:
 
 def _only_under(mark: str, readings: dict[str, np.ndarray]) -> np.ndarray:
     return ~np.isnan(readings[mark]) & np.isnan(readings[_OTHER[mark]])
+
+
+def _share_a_unit(keys: set[str]) -> bool:
+    """12kg alone could be a name like 4WD. Five or more, and little else, are quantities."""
+    units = Counter(found[1] for key in keys if (found := _WITH_SUFFIX.fullmatch(key)))
+    del units["th"]
+    return max(units.values(), default=0) >= max(5, 0.8 * len(keys))
 
 
 class NumberReader:
@@ -96,11 +106,11 @@ class NumberReader:
         texts, codes = column.distinct()
         keys = [loose(text) for text in texts]
         filled = np.array([key not in self._empty for key in keys])
-        if set(keys) - self._empty <= set(_TRUTH):
+        if (values := set(keys) - self._empty) <= set(_TRUTH) or _share_a_unit(values):
             return True
         numeric = np.array(
             [
-                bool(_DRESSED_NUMBER.fullmatch(key))
+                bool(_DRESSED_NUMBER.fullmatch(key) and not _DATE.fullmatch(key))
                 or any(read_number(key, mark) is not None for mark in _OTHER)
                 for key in keys
             ]

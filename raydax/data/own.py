@@ -119,12 +119,14 @@ def load_folder(path: Path, options: ReadOptions) -> Dataset:
 
 
 def read_new_rows(
-    path: Any, encoder: TableEncoder, options: ReadOptions
+    path: Any, encoder: TableEncoder, options: ReadOptions, remarks: Remarks | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The encoded (rows, D) features, and the ids if the file has that column."""
-    table = _open(path, "the input", options, encoder)
+    table, remarks = _open(path, "the input", options, encoder), remarks or Remarks()
     ids = table.find(options.id) if options.id else None
-    return encoder.encode(_features(table, options), Remarks()), _as_typed(ids)
+    if options.id and ids is None:
+        remarks.notes.append(f"{table.origin} has no {options.id!r}, so the rows get no ids.")
+    return encoder.encode(_features(table, options), remarks), _as_typed(ids)
 
 
 def _open(data: Any, origin: str, options: ReadOptions, like: TableEncoder | None = None) -> Table:

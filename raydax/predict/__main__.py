@@ -22,6 +22,7 @@ def predict(
     trust: Annotated[
         list[str] | None, typer.Option(help="A type in the model that you vouch for.")
     ] = None,
+    missing: Annotated[list[str] | None, _reading("missing")] = None,
     delimiter: Annotated[str | None, _reading("delimiter")] = None,
     decimal: Annotated[str | None, _reading("decimal")] = None,
     encoding: Annotated[str | None, _reading("encoding")] = None,
@@ -35,8 +36,10 @@ def predict(
     from raydax.predict.files import predict_file
 
     validated(ReadOptions, changes, "")
-    for notice in predict_file(out, file, output, changes, trust or ()):
-        print(f"Warning: {notice}", file=sys.stderr)
+    remarks = predict_file(out, file, output, changes, trust or ())
+    for kind, texts in (("Note", remarks.notes), ("Warning", remarks.warnings)):
+        for text in texts:
+            print(f"{kind}: {text}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A job: everything that the command line or a job file says about a search."""
 
+import csv
 from pathlib import Path
 from typing import Any, Literal, get_origin
 
@@ -163,7 +164,8 @@ def _as_list(value: Any, name: str) -> Any:
         items = [":".join(map(str, i)) if isinstance(i, list | tuple) else i for i in items]
     items = [str(item) if isinstance(item, Path) else item for item in items]
     if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
+        rows = csv.reader(value.splitlines(), skipinitialspace=True)
+        return [part.strip() for row in rows for part in row if part.strip()]
     return items
 
 

@@ -142,10 +142,32 @@ def test_another_column_can_prove_a_decimal_mark_but_not_thousands(load):
         load(text, decimal="point")
 
 
-@pytest.mark.parametrize("form", ["{}%", "${}", "{} kg", "{}.5kg", "({})", "<{}", "{}°C"])
+@pytest.mark.parametrize(
+    "form", ["{}%", "${}", "{} kg", "{}.5kg", "({})", "<{}", "{}°C", "{} mmol/L"]
+)
 def test_numbers_with_units_do_not_become_categories(load, form):
     with pytest.raises(InputError, match=r"row 2, column 'x'.*not a number"):
         load(column(*(form.format(n) for n in (1, 2, 1, 2))))
+
+
+def test_whole_numbers_that_share_a_unit_do_not_become_categories(load):
+    with pytest.raises(InputError, match="'10kg' is not a number"):
+        load(column(*(f"{n}kg" for n in [*range(10, 16)] * 3)))
+    assert len(load(column(*(f"{n}th" for n in [*range(4, 10)] * 3))).encoder.feature_names) == 6
+
+
+@pytest.mark.parametrize(
+    "form", ["0{}.01.2024", "{}.1.24", "2024.01.0{}", "2024-01-0{}", "1/{}/24"]
+)
+def test_dates_are_text(load, form):
+    names = load(column(*(form.format(n) for n in (1, 2, 1, 2)))).encoder.feature_names
+    assert names == [f"x={form.format(n)}" for n in (1, 2)]
+
+
+def test_an_index_that_restarts_is_no_feature(load):
+    rows = (f"{n % 2},{row}" for n, row in enumerate(BODY.splitlines()))
+    own = load("\n".join([f",{HEADER}", *rows]))
+    assert own.dataset.domains["source"].features.tolist() == FEATURES
 
 
 def test_readings_among_repeats_of_a_word_do_not_become_categories(load):
