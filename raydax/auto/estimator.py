@@ -68,7 +68,8 @@ class AutoAdapter(BaseEstimator):
         with one_thread(len(source.features) + len(target.features)):
             ensemble.fit(source.features, labels, target.features)
         self.model_ = Model(ensemble, own.encoder, classes, read_options(job), str(self.method))
-        self.n_features_in_ = np.shape(X)[1]
+        if len(shape := np.shape(X)) == 2:  # a file's path has none
+            self.n_features_in_ = shape[1]
         if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
         if classes is not None:
@@ -91,9 +92,12 @@ class AutoAdapter(BaseEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R² in a regression."""
-        return float(
-            (r2_score if self.task == "regression" else accuracy_score)(y, self.predict(X))
-        )
+        from raydax.data.table import tidy
+
+        if self.task == "regression":
+            return float(r2_score(y, self.predict(X)))
+        labels = [tidy(label) if isinstance(label, str) else label for label in np.ravel(y)]
+        return float(accuracy_score(labels, self.predict(X)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """Methods side by side: mean figures, and gains over the baselines."""
 
+import math
+
 import pandas as pd
 
 BASELINES = ("coral", "dip", "none")
@@ -26,6 +28,15 @@ def paired_gains(results: pd.DataFrame, selection: str, method: str, baseline: s
 def headline_selection(results: pd.DataFrame) -> str:
     """The selection that methods are ranked by: the ensemble, unless target labels steered."""
     return "oracle" if "objective" in results.columns else "ensemble"
+
+
+def metric_format(results: pd.DataFrame) -> str:
+    """Accuracies have one decimal; errors are in the user's unit, and keep three digits."""
+    errors = results.loc[results.metric == "error", "mean"].dropna()
+    typical = errors.median() if len(errors) else 10
+    if typical and not 1e-4 <= typical < 1e7:
+        return ".2e"
+    return f".{max(0, 2 - math.floor(math.log10(typical or 1)))}f"
 
 
 def method_summary(results: pd.DataFrame) -> pd.DataFrame:

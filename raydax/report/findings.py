@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from raydax.evaluation.outcome import Outcome
-from raydax.report.comparison import BASELINES, headline_selection, method_summary
+from raydax.report.comparison import BASELINES, headline_selection, method_summary, metric_format
 from raydax.report.intervals import Gain, graded, paired_gain
 from raydax.report.tables import metric_name, results_table
 from raydax.store.folder import Search
@@ -111,11 +111,7 @@ class Findings:
 
     @cached_property
     def _format(self) -> str:
-        """Accuracies have one decimal; errors are in the user's unit, and keep three digits."""
-        typical = self.results["mean"].median() if self.regression and self.labelled else 10
-        if typical and not 1e-4 <= typical < 1e7:
-            return ".2e"
-        return f".{max(0, 2 - math.floor(math.log10(typical or 1)))}f"
+        return metric_format(self.results)
 
     def number(self, value: float) -> str:
         return format(value, f"z{self._format}").replace("-", "−")

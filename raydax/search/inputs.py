@@ -60,9 +60,11 @@ def load_inputs(job: Job, objects: dict[str, Any]) -> Inputs:
 def _load_own(job: Job, objects: dict[str, Any], options: ReadOptions) -> tuple["OwnData", str]:
     from raydax.data import own
 
-    if objects.keys() & {"X", "X_target"}:
+    if objects.keys() & {"X", "y", "X_target", "y_target"}:
         if not objects.keys() >= {"X", "X_target"} or job.data or job.source or job.target:
-            raise InputError("give X, y and X_target together, and no other data")
+            raise InputError(
+                "give X, y and X_target together, and no other data; y_target goes only with them"
+            )
         arrays = {name: objects.get(name) for name in ("X", "y", "X_target", "y_target")}
         return own.load_arrays(**arrays, options=options), "arrays"
     table = objects.get("data", job.data and Path(job.data).expanduser())

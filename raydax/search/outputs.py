@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from raydax.data.dataset import Domain
 from raydax.data.writing import write_table
 from raydax.evaluation.ensemble import Ensemble
-from raydax.evaluation.outcome import Outcome
+from raydax.evaluation.grading import truth_of
+from raydax.evaluation.outcome import Outcome, Pair
 from raydax.evaluation.task import numbered
 from raydax.report.build import write_report
 from raydax.report.tables import results_table, trials_table
@@ -67,6 +70,22 @@ def _fit_model(outcome: Outcome, inputs: Inputs, options: ReadOptions) -> "Model
     return Model(ensemble, inputs.own.encoder, classes, options, outcome.method, oracle)
 
 
+def _grade_on_all_labels(model: "Model", target: Domain, pair: Pair) -> list[str]:
+    """The search's sample ignores which rows have labels, so it may hold few of them."""
+    rows = target.labelled_rows
+    sampled = int(np.isin(rows, pair.target_rows).sum())
+    if target.known is None or sampled == len(rows):
+        return []
+    truth = truth_of(target, pair.classes, [rows])
+    assert truth is not None
+    grade = truth.grade(model.ensemble.predict(target.features[rows])[0][None])[0]
+    figure = f"mean error is {grade:.3g}" if pair.regression else f"accuracy is {grade:.1f}%"
+    return [
+        f"Trials are graded on a sample that holds {sampled:,} of the target's {len(rows):,} "
+        f"labelled rows. On all of those, the model's {figure}."
+    ]
+
+
 def write_outputs(
     folder: Folder, search: Search, plan: Plan, inputs: Inputs, options: ReadOptions
 ) -> Result:
@@ -76,17 +95,23 @@ def write_outputs(
         write_table(trials, folder.path / "trials.csv"),
     ]
     model = predictions = None
-    if inputs.own and (outcome := modelled_outcome(search)):
+    chosen = modelled_outcome(search)
+    if inputs.own and chosen:
         from raydax.store.model import save_model
 
-        model = _fit_model(outcome, inputs, options)
+        model, target = _fit_model(chosen, inputs, options), inputs.dataset.domains["target"]
         save_model(model, folder.path / "model")
-        predictions = model.table_of(inputs.dataset.domains["target"].features, inputs.own.ids)
+        predictions = model.table_of(target.features, inputs.own.ids)
         notices.append(write_table(predictions, folder.path / "predictions.csv"))
+        search.manifest.warnings += _grade_on_all_labels(model, target, chosen.pair)
+    elif (folder.path / "model").exists():
+        search.manifest.warnings.append(
+            "The first method has no good trial. model/ and predictions.csv are those of an "
+            "earlier command."
+        )
     with one_thread():
         save_views(folder, search, plan.tasks)
     write_report(folder, search)
-    chosen = modelled_outcome(search)
     warnings = [
         *search.manifest.warnings,
         *(chosen.choice.warnings if chosen and chosen.choice else ()),

@@ -1,5 +1,8 @@
 """A user's own adapters and score functions, and how they reach the workers."""
 
+import contextlib
+import hashlib
+import inspect
 import pkgutil
 import re
 import site
@@ -21,12 +24,13 @@ given = SimpleNamespace()
 class OwnCode:
     """paths: the import paths that the search names. objects: by path, those that have no file.
 
-    modules: the files and package folders to upload.
+    modules: the files and package folders to upload. digests: by path, of the user's source code.
     """
 
     paths: list[str] = field(default_factory=list)
     modules: list[str] = field(default_factory=list)
     objects: dict[str, Any] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
 
 
 def import_path_of(function: Callable) -> str:
@@ -60,9 +64,13 @@ def _place(module: object) -> Path | None:
     return Path(place).absolute() if isinstance(place, str) else None
 
 
+def _is_installed(place: Path) -> bool:
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    return any(map(place.is_relative_to, installed))
+
+
 def _modules_beside(packages: set[str]) -> list[str]:
     """These modules and the imported ones in their folders, which they may need; none installed."""
-    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     places = {
         name: place
         for name, module in list(sys.modules.items())
@@ -76,13 +84,25 @@ def _modules_beside(packages: set[str]) -> list[str]:
         for name, place in places.items()
         if place.parent in folders
         and name == place.name.removesuffix(".py")
-        and not any(map(place.is_relative_to, installed))
+        and not _is_installed(place)
     ]
+
+
+def _digest(found: Any, alone: bool) -> str | None:
+    """Of the module that defines `found`, or of it `alone`: a script changes for other reasons."""
+    module = inspect.getmodule(found)
+    place = _place(module)
+    if (place and _is_installed(place)) or getattr(module, "__name__", "").startswith("raydax."):
+        return None
+    with contextlib.suppress(OSError, TypeError):  # a notebook's class has no source
+        source = inspect.getsource(found if alone or module is None else module)
+        return hashlib.sha256(source.encode()).hexdigest()[:16]
+    return None
 
 
 def find_own_code(import_paths: Iterable[str]) -> OwnCode:
     """What workers need beyond the installed packages. A path that doesn't resolve is refused."""
-    paths, objects, packages = list(dict.fromkeys(import_paths)), {}, set()
+    paths, objects, digests, packages = list(dict.fromkeys(import_paths)), {}, {}, set()
     for path in paths:
         try:
             found = pkgutil.resolve_name(path)
@@ -90,8 +110,11 @@ def find_own_code(import_paths: Iterable[str]) -> OwnCode:
             raise InputError(f"{path!r} cannot be imported: {error}") from error
         if not callable(found):
             raise InputError(f"{path!r} is not a function or a class")
-        if path.startswith(("__main__", __name__)):
+        in_script = path.startswith(("__main__", __name__))
+        if digest := _digest(found, alone=in_script):
+            digests[path] = digest
+        if in_script:
             objects[path] = found
             path = getattr(found, "__module__", None) or "__main__"
         packages.add(re.split("[.:]", path)[0])
-    return OwnCode(paths, _modules_beside(packages) if packages else [], objects)
+    return OwnCode(paths, _modules_beside(packages) if packages else [], objects, digests)

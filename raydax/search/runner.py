@@ -35,6 +35,7 @@ def run_search(
     own_code = check_methods(job, methods)
     inputs = load_inputs(job, objects)
     plan = make_plan(job, inputs, methods)
+    plan.manifest.code = own_code.digests
     folder = Folder(lasting(job.out or plan.default_out()))
     uri = lasting_tracking_uri(job.tracking_uri)
     with _explained(folder.path), folder.locked(), contextlib.ExitStack() as cleanup:

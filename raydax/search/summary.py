@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from raydax.evaluation.outcome import Outcome
-from raydax.report.comparison import headline_selection, method_summary
+from raydax.report.comparison import headline_selection, method_summary, metric_format
 from raydax.report.tables import metric_name
 from raydax.search.outputs import Result, modelled_outcome
 from raydax.store.folder import Search
@@ -32,8 +32,10 @@ def comparison_lines(search: Search, results: pd.DataFrame) -> list[str]:
     if summary.empty:
         methods = dict.fromkeys(outcome.method for outcome in search.outcomes)
         counts = ", ".join(f"{method} {_trial_counts(search, method)}" for method in methods)
-        return [f"Trials a study: {counts}. Nothing is graded, which needs target labels."]
-    error = metric_name(search) == "error"
+        unlabelled = not any(outcome.pair.truth for outcome in search.outcomes)
+        reason = " No trial is graded, which needs target labels." * unlabelled
+        return [f"Trials a study: {counts}.{reason}"]
+    error, digits = metric_name(search) == "error", metric_format(results)
     columns = [name for name in (*COLUMNS, "oracle") if name in summary.columns]
     uneven = summary.pairs.nunique() > 1
     rows = [["method", *["pairs"] * uneven, "trials"]]
@@ -46,15 +48,14 @@ def comparison_lines(search: Search, results: pd.DataFrame) -> list[str]:
         ]
         for name in columns:
             sign = "+" if name.startswith("gain") else ""
-            cells.append(
-                "" if pd.isna(figures[name]) else f"{figures[name]:{sign}.{1 + 2 * error}f}"
-            )
+            cells.append("" if pd.isna(figures[name]) else f"{figures[name]:{sign}z{digits}}")
         rows.append(cells)
     pairs = summary.pairs.max()
     title = "Target error (mean distance)" if error else "Target accuracy (%)"
     lines = [title + f", mean of {pairs} pairs" * int(pairs > 1), *_aligned(rows)]
     if headline_selection(results) == "ensemble":
-        gains = " Gains are the ensemble's." * any(name.startswith("gain") for name in columns)
+        gains = f" Gains are the ensemble's{', in error saved' * error}."
+        gains *= any(name.startswith("gain") for name in columns)
         lines.append(
             f"Only oracle, the best trial in hindsight, is chosen by target labels.{gains}"
         )
@@ -69,8 +70,13 @@ def _difference_from_unadapted(search: Search, outcome: Outcome) -> list[str]:
     ours, theirs = outcome.predictions(selection)[0], plain.predictions(selection)[0]
     if outcome.pair.regression:
         distance = np.linalg.norm(ours - theirs, axis=-1).mean()
-        return [f"Its predictions are on average {distance:.3g} from those made without adapting."]
-    return [f"It differs from not adapting on {np.mean(ours != theirs):.1%} of the target's rows."]
+        extent = f"by {distance:.3g} on average"
+    else:
+        extent = f"on {np.mean(ours != theirs):.1%} of the target's rows"
+    return [
+        f"It differs from not adapting {extent}. That baseline is the method none, so another "
+        "learner counts as a difference too."
+    ]
 
 
 def verdict_lines(search: Search, result: Result) -> list[str]:

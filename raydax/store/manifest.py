@@ -52,6 +52,7 @@ class Manifest(BaseModel):
 
     pairs: only ever appended to, since a pair's files are named by its place here.
     methods: those of the latest command first, in its order. job: that command, for the record.
+    code: by import path, a digest of the user's own adapters and score functions.
     status: "finished" also when the time limit ended it; a killed search stays "running".
     """
 
@@ -63,6 +64,7 @@ class Manifest(BaseModel):
     domains: dict[str, DomainRecord]
     pairs: list[tuple[str, str]]
     methods: dict[str, MethodRecord]
+    code: dict[str, str] = {}
     notes: list[str] = []
     warnings: list[str] = []
     job: dict[str, Any] = {}
@@ -119,6 +121,9 @@ def first_difference(stored: Manifest, asked: Manifest) -> str | None:
             objective = method.space.objective_given(asked_objective)
         if objective != method.objective:
             return f"its objective was {method.objective}, not {objective}"
+    for path, digest in stored.code.items():
+        if asked.code.get(path, digest) != digest:
+            return f"its trials ran other code for {path!r}"
     if stored.identity.scope == "shared" and set(stored.pairs) != set(asked.pairs):
         return "it had other pairs, which --scope shared cannot change"
     return None
@@ -134,6 +139,5 @@ def continued(stored: Manifest, asked: Manifest) -> Manifest:
     for name, domain in stored.domains.items():
         domains[name] = domains[name].model_copy(update=domain.model_dump(exclude_none=True))
     pairs = list(dict.fromkeys([*stored.pairs, *asked.pairs]))
-    return asked.model_copy(
-        update={"id": stored.id, "methods": methods, "domains": domains, "pairs": pairs}
-    )
+    kept = {"methods": methods, "domains": domains, "pairs": pairs}
+    return asked.model_copy(update=kept | {"id": stored.id, "code": stored.code | asked.code})

@@ -49,3 +49,11 @@ def test_it_is_a_scikit_learn_estimator():
 def test_it_has_no_oracle():
     with pytest.raises(InputError, match="no target labels"):
         AutoAdapter(objective="oracle").fit([[0], [1]], [0, 1], X_target=[[0], [1]])
+
+
+def test_a_file_can_be_fitted_and_padded_labels_scored(plants, tmp_path):
+    lab, path = plants[0], tmp_path / "lab.csv"
+    lab.drop(columns=["sample", "species"]).to_csv(path, index=False)
+    with pytest.warns(UserWarning, match="same as the source"):
+        model = AutoAdapter("none", trials=1).fit(path, lab.species + " ", X_target=path)
+    assert model.score(path, lab.species + " ") > 0.95

@@ -79,6 +79,16 @@ def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
     assert defaults["aligned"] > 85
 
 
+def test_a_search_does_not_continue_with_an_edited_adapter(folder, search):
+    (folder / "plain.yaml").write_text("parameters: {adapter: 'own_adapters:Plain'}")
+    search(Xs, ys, Xt, methods="plain.yaml", trials=1)
+    search(Xs, ys, Xt, methods="none", trials=1)
+    assert len(search(Xs, ys, Xt, methods="plain.yaml", trials=2).trials) == 3
+    (folder / "own_adapters.py").write_text(OWN.replace("return X", "return -X"))
+    with pytest.raises(InputError, match="other code for 'own_adapters:Plain'"):
+        search(Xs, ys, Xt, methods="plain.yaml", trials=2)
+
+
 def test_the_pages_skada_pipeline_undoes_a_shift():
     names = {
         "X": np.vstack([Xs, Xt + 20]),

@@ -6,6 +6,7 @@ import pytest
 
 from raydax.errors import InputError
 from raydax.predict import load_model
+from raydax.predict.files import predict_file
 
 COLUMNS = {"label": "species", "id": "sample"}
 FLAGS = ("--label", "species", "--id", "sample", "--workers", 0, "--track", "off", "--out", "run")
@@ -160,3 +161,57 @@ def test_a_function_can_be_the_objective(search, plants):
     options = {"methods": "none", "trials": 1, "objective": share_of_first_class, **COLUMNS}
     result = search(source=lab, target=field, **options)
     assert result.trials.score[0] == np.mean(result.predictions.prediction == "-1")
+
+
+def test_predict_says_what_it_made_of_a_file(search, command, plants, tmp_path):
+    lab, field = plants
+    search(source=lab, target=field, methods="none", trials=1, **COLUMNS)
+    field.assign(root="broken", soil="loam").to_csv(tmp_path / "new.csv", index=False)
+    done = command("predict", "out", "new.csv", "--missing", "broken")
+    assert len(as_text(done.stdout)) == len(field)
+    assert "Warning: new.csv has no values at all in 'root'" in done.stderr
+    assert "the source has no 'loam'" in done.stderr
+
+
+@pytest.mark.parametrize("output", [".", "x.xlsx", "x.parquet"])
+def test_predict_refuses_an_output_that_is_no_csv_file(tmp_path, output):
+    with pytest.raises(InputError, match=r"name a \.csv file"):
+        predict_file(tmp_path, tmp_path / "new.csv", tmp_path / output, {}, ())
+
+
+def test_a_large_targets_few_labels_all_grade_the_model(search, plants):
+    lab, field = plants
+    target = pd.concat([field] * 200, ignore_index=True)
+    target["species"] = target.species.where(target.index < 30)
+    result = search(source=lab, target=target, methods="none", trials=1, **COLUMNS)
+    right = np.mean(result.predictions.prediction[:30] == field.species[:30])
+    told = f"30 labelled rows. On all of those, the model's accuracy is {right:.1%}."
+    assert 0 < right < 1
+    assert any(warning.endswith(told) for warning in result.warnings)
+
+
+def test_an_earlier_model_is_kept_and_named_when_the_first_method_fails(search, plants, tmp_path):
+    options = {"source": plants[0], "target": plants[1], "trials": 1, **COLUMNS}
+    earlier = search(methods="coral", **options).predictions
+    (tmp_path / "bad.yaml").write_text("parameters: {adapter: gca1, t: 7}")
+    result = search(methods=[tmp_path / "bad.yaml", "none"], **options)
+    assert any("those of an earlier command" in warning for warning in result.warnings)
+    assert load_model(result.out).predict_table(plants[1]).equals(earlier)
+
+
+def test_small_errors_keep_their_digits(search, capsys):
+    X, Xt = np.random.default_rng(0).normal(size=(2, 40, 3))
+    options = {"task": "regression", "methods": "none", "trials": 1, "quiet": False}
+    result = search(X, X[:, 0] / 1e5, Xt, Xt[:, 0] / 1e5, **options)
+    assert f"{result.results['mean'][0]:.2e}" in capsys.readouterr().out
+
+
+def test_labels_beside_frames_are_refused_and_not_ignored(search, plants):
+    with pytest.raises(InputError, match="y_target"):
+        search(source=plants[0], target=plants[1], y_target=plants[1].species, **COLUMNS)
+
+
+def test_a_quoted_name_may_hold_a_comma(search, plants):
+    lab, field = (table.rename(columns={"species": "kind, rough"}) for table in plants)
+    result = search(source=lab, target=field, label='"kind, rough"', methods="none", trials=1)
+    assert set(result.model.classes) == {"oak", "NA", "-1"}
