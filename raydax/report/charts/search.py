@@ -99,9 +99,12 @@ def history(canvas: Canvas) -> Iterator[Chart]:
         return
     objectives = sorted({studies[method][0].objective for method in methods})
     label = "Top objective so far" if ORACLE in objectives else "Top label-free score so far"
+    mixed = len(objectives) > 1  # each has a level of its own
+    label = "Top score so far, less the first trial's" if mixed else label
     axes = canvas.sheet("Optimisation history", "Trials", label, legend=canvas.keys(methods))
     for method in methods:
         best = _running_best(studies[method])
+        best = best - np.nanmin(best) if mixed else best
         trials, style = np.arange(1, len(best) + 1), canvas.style(method)
         marked = list(range(len(best) - 1, -1, -max(1, len(best) // 6)))
         axes.plot(trials, best, drawstyle="steps-post", markevery=marked, **style)
