@@ -46,13 +46,7 @@ def run_search(
                 cleanup.callback(tracker.close)
                 tracker.begin(folder.path)
             terminal.opening(manifest, plan, folder.path)
-            studies = _studies(folder, manifest, plan)
-            if any(study.next_batch is not None for study in studies):
-                with (
-                    _executor(job, own_code, terminal) as executor,
-                    ProgressDisplay(studies, terminal.status) as display,
-                ):
-                    drive(studies, executor, job.time_limit, display.update)
+            _run_studies(_studies(folder, manifest, plan), job, own_code, terminal)
             if tracker:
                 tracker.results_ready()
             from raydax.search.outputs import write_outputs
@@ -127,6 +121,16 @@ def _studies(folder: Folder, manifest: Manifest, plan: Plan) -> list[Study]:
             seed = manifest.identity.seed
             studies.append(Study(title, method.space, method.objective, method.trials, seed, lanes))
     return studies
+
+
+def _run_studies(studies: list[Study], job: Job, own_code: OwnCode, terminal: Terminal) -> None:
+    """The executor, and with it a memo in this process, is let go before the final fit."""
+    if any(study.next_batch is not None for study in studies):
+        with (
+            _executor(job, own_code, terminal) as executor,
+            ProgressDisplay(studies, terminal.status) as display,
+        ):
+            drive(studies, executor, job.time_limit, display.update)
 
 
 @contextlib.contextmanager
