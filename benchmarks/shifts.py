@@ -209,6 +209,17 @@ def tables(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
         yield pair(f"{name}-skewed", source, _recalibrated(skew(target, rng), rng, 0.6))
 
 
+def faint(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
+    """A weak signal spread over many noisy features, so that a row's neighbours say little."""
+    rng = np.random.default_rng([seed, 8])
+    for classes, columns, strength in ((2, 1000, 2), (4, 100, 1.6), (5, 2000, 4), (10, 600, 3)):
+        y = rng.integers(classes, size=600)
+        centres = rng.normal(0, strength / np.sqrt(columns), (classes, columns))
+        source, target = halves((centres[y] + rng.normal(size=(len(y), columns)), y), rng)
+        yield pair(f"{columns}-recalibrated", source, _recalibrated(target, rng, 1.0))
+        yield pair(f"{columns}-skewed", source, _recalibrated(skew(target, rng), rng, 0.6))
+
+
 def harmful(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
     """Only the choice of rows differs, so aligning the domains does harm."""
     rng = np.random.default_rng([seed, 5])
@@ -256,6 +267,7 @@ FAMILIES: dict[str, Family] = {
     "sensors": sensors,
     "pixels": pixels,
     "tables": tables,
+    "faint": faint,
     "harmful": harmful,
     "regression": regression,
 }

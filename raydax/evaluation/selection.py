@@ -97,18 +97,20 @@ def _blend(
     else:
         # Where the domains coincide, the source's labels say more than the target's clusters.
         same = scores[OVERLAP] ** 4
-        clusters = (scores["neighbours"] + scores["smoothness"]) / 2
+        kappas = scores["neighbours"]
+        attainable = float(np.quantile(kappas[:VOTERS], 0.9))
+        # Where a row's neighbours say little of its class, only a collapse is smooth.
+        clusters = (kappas + np.clip(2 * attainable, 0, 1) * scores["smoothness"]) / 2
         evidence = (0.5 + 2 * same) * scores["source-cv"] + (1 - same) * clusters
-        caution = _credit(scores["neighbours"], reference) * closeness + scores["shares"] / 2
+        caution = _credit(kappas[reference], attainable) * closeness + scores["shares"] / 2
     return scores["consensus"] + evidence + scores[OVERLAP] * caution
 
 
-def _credit(kappas: np.ndarray, reference: list[int]) -> float:
+def _credit(kappas: np.ndarray, attainable: float) -> float:
     """From 0 to 1: unadapted trials that cut through the target's clusters deserve less belief."""
-    attainable = np.quantile(kappas[:VOTERS], 0.9)
-    if not reference or attainable <= 0:
+    if not len(kappas) or attainable <= 0:
         return 1.0
-    return float(np.clip(kappas[reference].mean() / attainable, 0, 1) ** 2)
+    return float(np.clip(kappas.mean() / attainable, 0, 1) ** 2)
 
 
 def _diverse(

@@ -44,6 +44,17 @@ def test_consensus_is_the_mean_agreement_with_the_first_trials():
     assert choice.best == 1
 
 
+def test_a_collapse_does_not_win_by_smoothness_where_neighbours_say_little():
+    def scored(number, predictions, kappa, smoothness):
+        scores = {"source-cv": 0.5, "shares": 0.5, "overlap": 0.0, "neighbours": kappa}
+        return Trial(number, {"C": number}, scores | {"smoothness": smoothness}, predictions[None])
+
+    rng = np.random.default_rng(0)
+    weak = [scored(n, with_errors(rng.random(300) < 0.35), 0.1, 0.4) for n in range(9)]
+    collapsed = scored(9, np.zeros(300, int), 0.0, 1.0)
+    assert 9 not in choose([*weak, collapsed], "blend", LABELS).members
+
+
 def test_confidence_is_agreement_and_a_tie_goes_to_the_best_member():
     vote, confidence = combine(np.array([[2, 0, 1], [0, 1, 1], [1, 1, 1], [1, 0, 1]]), False)
     assert list(vote) == [1, 0, 1]
