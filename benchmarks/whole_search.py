@@ -89,7 +89,12 @@ def peer_third() -> None:
 
 
 def workers() -> None:
-    options = f"{OFFICE} --splits 5 --methods coral,gca1 --trials 48"
+    for trials in (48, 192):
+        print(f"{trials} trials a study")
+        compare_workers(f"{OFFICE} --splits 5 --methods coral,gca1 --trials {trials}")
+
+
+def compare_workers(options: str) -> None:
     timings = {count: search(f"{options} --workers {count}") for count in (1, 2)}
     for count, timing in timings.items():
         share = timing.trials / count / timing.searching
