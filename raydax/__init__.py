@@ -1,9 +1,18 @@
 """Hyperparameter search for unsupervised domain adaptation that chooses without target labels."""
 
 import importlib
+import os
+import sys
 from typing import Any
 
 __version__ = "0.2.0"
+
+# `python -m raydax...` puts the working folder first on the path, where a file such as random.py
+# would stand in for a library. This is the only code of ours that runs before any is imported.
+if sys.argv[:1] == ["-m"] and not sys.flags.safe_path:
+    _started = sys.orig_argv[-len(sys.argv)].removeprefix("-m").partition(".")[0]
+    if _started == "raydax" and sys.path[0] == os.getcwd():
+        sys.path.append(sys.path.pop(0))
 
 
 def __getattr__(name: str) -> Any:

@@ -40,7 +40,7 @@ def main() -> None:
     if command in COMMANDS:
         # Users' own adapters and scores may be modules in the working folder.
         if not sys.flags.safe_path:
-            sys.path.insert(0, os.getcwd())
+            sys.path.append(os.getcwd())
         del sys.argv[1]
         runpy.run_module(f"raydax.{command}", run_name="__main__")
     elif command in OPTIONS:

@@ -12,8 +12,7 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from raydax.errors import InputError, SearchError, did_you_mean, warn_of_repeats
-from raydax.forking import with_deep_stack
+from raydax.errors import InputError, SearchError, did_you_mean, printable, warn_of_repeats
 
 
 def as_called(command: str) -> str:
@@ -68,7 +67,6 @@ class _Command(TyperCommand):
                     yield name
 
 
-@with_deep_stack
 def run_command(
     command: Callable[..., None], name: str, examples: Mapping[str, str] | None = None
 ) -> None:
@@ -118,7 +116,7 @@ def run_command(
 def _fail(status: int, message: str | None = None) -> NoReturn:
     if message:
         with contextlib.suppress(OSError):
-            print(f"Error: {message}", file=sys.stderr)
+            print(printable(f"Error: {message}"), file=sys.stderr)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -1,9 +1,12 @@
 """What raydax tells its user of bad input and failures, without a traceback."""
 
 import difflib
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class InputError(ValueError):
@@ -39,6 +42,15 @@ class SearchError(RuntimeError):
     """
 
 
+def printable(text: str) -> str:
+    """Users' text with no control characters that a terminal would obey."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def warn(text: str) -> None:
+    print(printable(f"Warning: {text}"), file=sys.stderr)
+
+
 def did_you_mean(name: object, valid: Iterable[str]) -> str:
     """A sentence that suggests the nearest valid name, after a space; empty if there is none."""
     names = {known.casefold(): known for known in valid}
@@ -61,4 +73,4 @@ def warn_of_repeats(names: Iterable[str], where: str = "") -> None:
         if count > 1:
             repeat = f"{name} is given {'twice' if count == 2 else f'{count} times'}"
             place = f"{where}: " if where else ""
-            print(f"Warning: {place}{repeat}; only the last one counts.", file=sys.stderr)
+            warn(f"{place}{repeat}; only the last one counts.")

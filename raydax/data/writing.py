@@ -1,13 +1,17 @@
 """Writing files whole or not at all, and tables whose text stays text."""
 
+import contextlib
 import csv
 import io
 import itertools
 import os
 import re
+import sys
 import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from raydax.errors import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +30,11 @@ def atomic_write(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
+    except OSError as error:  # which names the temporary file, or none
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()
 
 
 def meant_for(temporary: Path) -> Path | None:
@@ -52,6 +59,16 @@ def as_csv(frame: "pd.DataFrame") -> bytes:
         # Older Pythons leave a lone carriage return unquoted, which would split its row.
         text = frame.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     return text.encode()
+
+
+def print_csv(frame: "pd.DataFrame") -> None:
+    """To standard output: a file's exact bytes, or for a terminal with control codes as text."""
+    content = as_csv(frame)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(
+        printable(content.decode()).encode() if sys.stdout.isatty() else content
+    )
+    sys.stdout.flush()
 
 
 def write_table(frame: "pd.DataFrame", path: Path) -> str | None:

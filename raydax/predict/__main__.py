@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from raydax.command import run_command
+from raydax.errors import printable
 from raydax.spec.files import validated
 from raydax.spec.reading import ReadOptions
 
@@ -55,7 +56,7 @@ def predict(
     remarks = predict_file(out, file, output, changes, trust or (), target)
     for kind, texts in (("Note", remarks.notes), ("Warning", remarks.warnings)):
         for text in texts:
-            print(f"{kind}: {text}", file=sys.stderr)
+            print(printable(f"{kind}: {text}"), file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Predictions for a file of new rows."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from raydax.data.files import FORMATS
 from raydax.data.own import read_new_rows
 from raydax.data.table import Remarks, listing
 from raydax.data.unheeded import unheeded_reading
-from raydax.data.writing import first_formula, write_table
+from raydax.data.writing import first_formula, print_csv, write_table
 from raydax.errors import InputError
 from raydax.spec.locations import check_uploaded, lasting, search_folder, under_a_job
 from raydax.spec.reading import ReadOptions
@@ -86,8 +85,7 @@ def predict_file(
         except OSError as error:
             raise InputError(f"--output {output}: {error.strerror}") from error
         return remarks
-    sys.stdout.buffer.write(table.to_csv(index=False, lineterminator="\n").encode())
-    sys.stdout.flush()
+    print_csv(table)
     if formula := first_formula(table):
         remarks.warnings.append(
             f"a spreadsheet would run {formula[:40]!r} as a formula; --output adds a safe .xlsx"

@@ -4,10 +4,11 @@ import contextlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from raydax.errors import SearchError
 from raydax.label.searched import Searched
 from raydax.search.execution import run_studies
-from raydax.search.inputs import located, read_options
-from raydax.search.methods import check_methods
+from raydax.search.inputs import has_own_data, located, read_options
+from raydax.search.methods import check_methods, load_methods
 from raydax.search.opening import explained, local_store, open_search, planned, studies_of
 from raydax.search.terminal.messages import Terminal
 from raydax.spec.job import Job
@@ -18,6 +19,26 @@ from raydax.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from raydax.search.outputs import Result
+
+
+def run_job(job: Job, objects: dict[str, Any], quiet: bool) -> "Result":
+    """`objects` are arrays or frames given from Python, by the name of their argument."""
+    from raydax.report.targets import rank_again
+    from raydax.search.targets import several_targets
+    from raydax.search.targets.runner import run_targets
+
+    methods = load_methods(job, has_own_data(job, objects))
+    if targets := several_targets(job, methods, objects):
+        several = run_targets(job, methods, targets, quiet)
+        if len(several.errors) == len(targets):
+            raise next(iter(several.errors.values()))
+        one = len(targets) == 1 and "target" not in objects
+        return several.alone(targets[0].name) if one else several
+    result = run_search(job, methods, objects, Terminal(quiet))
+    result.warnings += rank_again(result.out)
+    if not (result.trials.state == "complete").any():
+        raise SearchError(f"no trial succeeded; the first failed with {result.trials.reason[0]}")
+    return result
 
 
 def run_search(
