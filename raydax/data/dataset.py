@@ -10,6 +10,21 @@ from raydax.errors import InputError
 Kind = Literal["classification", "regression"]
 
 
+@dataclass(frozen=True)
+class Decision:
+    """What a column was taken for, where that is not simply what its cells say.
+
+    column: its name; empty for a decision on whole rows.
+    kind: `left out`, `missing code`, `categories`, `recoded`, `quantity` or `copies`.
+    reason: a sentence. option: what overrules it, as typed on the command line; may be empty.
+    """
+
+    column: str
+    kind: str
+    reason: str
+    option: str
+
+
 @dataclass(frozen=True, eq=False)
 class Domain:
     """The rows of one setting.
@@ -51,6 +66,7 @@ class Dataset:
     targets: by (source, target), the target with its labels in that source's spelling.
     marks: how many of the last features only say that a cell was empty.
     refusals: why a domain cannot be a source.
+    decisions: what the columns were taken for. The notes say the same in words.
     """
 
     name: str
@@ -65,6 +81,7 @@ class Dataset:
     targets: dict[tuple[str, str], Domain] = field(default_factory=dict)
     marks: int = 0
     refusals: dict[str, str] = field(default_factory=dict)
+    decisions: tuple[Decision, ...] = ()
 
     def pair(self, source: str, target: str) -> tuple[Domain, Domain]:
         """The domain to learn from, and the one to predict and to grade."""

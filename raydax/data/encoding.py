@@ -151,6 +151,18 @@ class TableEncoder:
             remarks.notes.append(f"{table.origin}: left out {listing(extra)}, not in the source.")
         return features
 
+    def unknown(self, features: np.ndarray, gaps: dict[str, np.ndarray]) -> np.ndarray:
+        """(rows, D) bool: the features that were filled in, or are of an unknown category.
+
+        `gaps` are those of the `Remarks` with which the rows were encoded.
+        """
+        unknown, start = np.zeros(features.shape, bool), 0
+        for raw in () if self.reduction else self._used:
+            block = slice(start, start := start + (len(raw.categories) or 1))
+            rows = ~features[:, block].any(axis=1) if raw.categories else gaps.get(raw.name, [])
+            unknown[rows, block] = True
+        return unknown
+
     def _sparse(self, table: Table, columns: list[Column], remarks: Remarks) -> Any:
         matrix = NumberReader(table, self.decimal, self.missing).read_sparse(columns)
         if empty := int(np.isnan(matrix.data).sum()):

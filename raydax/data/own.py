@@ -11,7 +11,7 @@ import numpy as np
 
 from raydax.data.by_domain import DomainTable
 from raydax.data.columns import category_cells
-from raydax.data.dataset import Dataset, Domain, check_target_rows
+from raydax.data.dataset import Dataset, Decision, Domain, check_target_rows
 from raydax.data.encoding import TableEncoder
 from raydax.data.files import read_file
 from raydax.data.folder import common_encoder, read_tables
@@ -41,6 +41,10 @@ class OwnData:
     encoder: TableEncoder
     ids: np.ndarray | None
     gaps: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return list(self.dataset.decisions)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,23 @@
 """The options that settle how a user's files are read."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Format = Literal["csv", "tsv", "data", "arff", "svmlight", "xlsx", "parquet", "npz", "npy", "mat"]
+# What raydax does to a user's data unless `skip` names it. docs/columns.md explains each.
+Step = Literal[
+    "dates",
+    "clocks",
+    "missing-codes",
+    "padded-codes",
+    "spellings",
+    "copies",
+    "marks",
+    "reduction",
+    "largest-file",
+    "further-files",
+]
 _SAME_FORMAT = {
     "txt": "csv",
     "dat": "data",
@@ -34,7 +47,9 @@ class ReadOptions(BaseModel):
     )
     weight: str | None = Field(default=None, description="A column of the source rows' weights.")
     task: Literal["classification", "regression"] | None = Field(
-        default=None, description="Whether the labels are classes (the default) or quantities."
+        default=None,
+        description="Whether the labels are classes or quantities. Default: classes, unless they "
+        "are plainly quantities.",
     )
     ignore: list[str] = Field(default=[], description="Columns that are not features.")
     categorical: list[str] = Field(
@@ -70,6 +85,20 @@ class ReadOptions(BaseModel):
     )
     samples_in: Literal["rows", "columns"] | None = Field(
         default=None, description="Where a table or a square matrix has its samples."
+    )
+    as_is: list[str] = Field(
+        default=[],
+        description="Columns to take as they are written, although they look like a clock, a date "
+        "or a code, hold a value such as -999, or have other categories in the target.",
+    )
+    recode: list[str] = Field(
+        default=[],
+        description="What the target's spellings of a category mean in the source, each as "
+        "COLUMN:TARGET=SOURCE, as in sex:1=female,sex:2=male.",
+    )
+    skip: list[Step] = Field(
+        default=[],
+        description=f"Steps of reading to turn off for all columns: {', '.join(get_args(Step))}.",
     )
 
     @field_validator("format", mode="before")
