@@ -13,6 +13,7 @@ Step = Literal[
     "padded-codes",
     "spellings",
     "copies",
+    "cross-fitting",
     "marks",
     "reduction",
     "largest-file",
