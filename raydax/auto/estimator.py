@@ -1,7 +1,7 @@
 """The search as a scikit-learn estimator, in this process and with no files."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from raydax.errors import InputError
-from raydax.methods.mistakes import check_classes, warn_if_target_skipped_steps
+from raydax.methods.mistakes import check_aligned, check_classes, check_target_steps
 from raydax.spec.job import Job, load_job
 from raydax.spec.objectives import ORACLE
 
@@ -43,6 +43,9 @@ class AutoAdapter(BaseEstimator):
         What a good prediction is: "accuracy" (the default), "balanced-accuracy", "f1", "auc" or
         "log-loss"; for quantities "error" (the default), "rmse" or "r2"; or a function of an
         importable module.
+    ignore, categorical, missing, as_is, recode, skip : str, list of str or None
+        As the options of the same names: they overrule what a column is taken for. See
+        docs/columns.md.
 
     Attributes
     ----------
@@ -92,6 +95,12 @@ class AutoAdapter(BaseEstimator):
         folds: int = 5,
         seed: int = 0,
         metric: str | Callable | None = None,
+        ignore: str | Sequence[str] | None = None,
+        categorical: str | Sequence[str] | None = None,
+        missing: str | Sequence[str] | None = None,
+        as_is: str | Sequence[str] | None = None,
+        recode: str | Sequence[str] | None = None,
+        skip: str | Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.task = task
@@ -100,6 +109,12 @@ class AutoAdapter(BaseEstimator):
         self.folds = folds
         self.seed = seed
         self.metric = metric
+        self.ignore = ignore
+        self.categorical = categorical
+        self.missing = missing
+        self.as_is = as_is
+        self.recode = recode
+        self.skip = skip
 
     def fit(
         self,
@@ -144,11 +159,11 @@ class AutoAdapter(BaseEstimator):
         >>> [(source["name"], source["effect"]) for source in model.model_.summary["sources"]]
         [('east', 'helped'), ('west', 'helped')]
         """
-        from raydax.evaluation.teaching.teacher import Teacher
+        from raydax.evaluation.teaching.committee import Committee
         from raydax.search.inputs import load_inputs, read_options
         from raydax.search.modelling import fit_model, search_in_memory
 
-        warn_if_target_skipped_steps(self, X_target)
+        check_target_steps(self, X_target)
         job = self._job()
         options = read_options(job)
         by_row = {"groups": groups, "weights": sample_weight, "domains": domains}
@@ -160,7 +175,7 @@ class AutoAdapter(BaseEstimator):
         assert outcome.choice is not None
         choice = outcome.choice
         self._own, self._untaught = own, fit_model(outcome, task, own, options)
-        self._teacher = Teacher(outcome, task, own.dataset.domains["target"].features)
+        self._committee = Committee(outcome, task, own.dataset.domains["target"].features)
         self.notes_ = [*own.dataset.notes, *choice.notes]
         for stale in ("n_features_in_", "feature_names_in_", "classes_"):
             self.__dict__.pop(stale, None)
@@ -191,11 +206,11 @@ class AutoAdapter(BaseEstimator):
         ndarray of int
             Positions in `X_target`, from 0. None of them has been taught.
         """
-        from raydax.evaluation.teaching.lesson import Lesson
-        from raydax.label.given import asked
+        from raydax.evaluation.teaching.given import asked
+        from raydax.evaluation.teaching.posterior import Posterior
 
         check_is_fitted(self)
-        return asked(Lesson(self._teacher, self.taught_), n, among)
+        return asked(Posterior(self._committee, self.taught_), n, among)
 
     def teach(self, rows: Any, labels: Any) -> Self:
         """Learn the labels of some of the target's rows, with no new search.
@@ -226,17 +241,19 @@ class AutoAdapter(BaseEstimator):
         >>> model.teach(rows, labels).score(X + 2, y) > before
         True
         """
-        from raydax.label.given import with_given
+        from raydax.evaluation.teaching.given import with_given
 
         check_is_fitted(self)
-        self._learn(with_given(self.taught_, rows, labels, self._teacher, self.model_.options))
+        self._learn(with_given(self.taught_, rows, labels, self._committee, self.model_.options))
         return self
 
     def _learn(self, labels: dict[int, Any]) -> None:
-        from raydax.evaluation.teaching.lesson import Lesson
+        from raydax.evaluation.teaching.posterior import Posterior
         from raydax.search.modelling import taught_model
 
-        model = self.model_ = taught_model(self._untaught, Lesson(self._teacher, labels), self._own)
+        model = self.model_ = taught_model(
+            self._untaught, Posterior(self._committee, labels), self._own
+        )
         self.taught_, self.members_ = labels, model.ensemble.settings
         self.estimate_, self.verdict_ = model.estimate, model.verdict
         if model.classes is not None:
@@ -308,6 +325,7 @@ class AutoAdapter(BaseEstimator):
         """
         from raydax.data.table import tidy
 
+        check_aligned("X", X, y=y, sample_weight=sample_weight)
         if self.task == "regression":
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         labels = [tidy(label) if isinstance(label, str) else label for label in np.ravel(y)]
@@ -330,4 +348,5 @@ class AutoAdapter(BaseEstimator):
         options = with_import_paths(self.get_params())
         if self.objective == ORACLE:
             raise InputError("AutoAdapter sees no target labels, so it has no oracle objective")
-        return load_job(None, {"methods": [options.pop("method")], **options})
+        given = {name: value for name, value in options.items() if value is not None}
+        return load_job(None, {"methods": [given.pop("method")], **given})

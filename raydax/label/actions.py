@@ -6,9 +6,9 @@ from typing import Any
 
 from raydax.data.table import counted, listing
 from raydax.data.writing import as_csv, first_formula
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
-from raydax.label.given import new_classes
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.given import new_classes
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.label.interview import interview, say
 from raydax.label.searched import Searched
 from raydax.label.sheet import Sheet
@@ -23,17 +23,17 @@ def warn(text: str) -> None:
     print(printable(f"Warning: {text}"), file=sys.stderr)
 
 
-def _sheet(searched: Searched, teacher: Teacher) -> Sheet:
+def _sheet(searched: Searched, committee: Committee) -> Sheet:
     assert searched.inputs.own is not None
     options = read_options(searched.job)
-    return Sheet(teacher.pair, len(teacher.target), searched.inputs.own.ids, options)
+    return Sheet(committee.pair, len(committee.target), searched.inputs.own.ids, options)
 
 
 def print_questions(searched: Searched, count: int) -> None:
-    teacher = searched.teacher()
-    lesson = Lesson(teacher, searched.labels())
+    committee = searched.committee()
+    posterior = Posterior(committee, searched.labels())
     with one_thread():
-        table = _sheet(searched, teacher).blank(lesson, lesson.ask(count))
+        table = _sheet(searched, committee).blank(posterior, posterior.ask(count))
     sys.stdout.buffer.write(as_csv(table))
     if len(table) < count:
         warn(f"only {counted(len(table), 'row')} of the target can still be asked about")
@@ -43,22 +43,22 @@ def print_questions(searched: Searched, count: int) -> None:
 
 def teach_file(searched: Searched, file: Path, reading: dict[str, Any], new: bool) -> None:
     with searched.locked():
-        teacher, earlier = searched.teacher(), searched.labels()
-        given = _sheet(searched, teacher).read(file, reading, earlier, new)
+        committee, earlier = searched.committee(), searched.labels()
+        given = _sheet(searched, committee).read(file, reading, earlier, new)
         searched.save(earlier | given)
         corrected = sum(earlier.get(row, label) != label for row, label in given.items())
         corrections = f", with {counted(corrected, 'correction')}" if corrected else ""
         say(f"Saved {counted(len(given), 'label')} from {file}{corrections}.")
-        if classes := new_classes(list(given.values()), teacher.pair, earlier):
+        if classes := new_classes(list(given.values()), committee.pair, earlier):
             say(f"New classes: {listing(classes)}.")
         _learn(searched)
 
 
 def ask_in_terminal(searched: Searched) -> None:
     with searched.locked():
-        teacher = searched.teacher()
+        committee = searched.committee()
         with one_thread():
-            interview(searched, teacher, _sheet(searched, teacher))
+            interview(searched, committee, _sheet(searched, committee))
         if Folder(searched.path).read().unlearnt:
             say("\nUpdating the model.")
             _learn(searched)

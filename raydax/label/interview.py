@@ -15,9 +15,9 @@ from raydax.data.roles import label_columns_of
 from raydax.data.table import Column, Table, cell_text, counted, text_cells
 from raydax.errors import InputError
 from raydax.evaluation.teaching.answers import Labels
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
-from raydax.label.given import labels_in, new_classes
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.given import labels_in, new_classes
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.label.searched import Searched
 from raydax.label.sheet import Sheet, misspelt
 from raydax.search.inputs import read_options
@@ -51,10 +51,10 @@ def target_table(searched: Searched) -> Table:
 class Interview:
     """history: each row that was answered or skipped, with the labels as they were before."""
 
-    def __init__(self, searched: Searched, teacher: Teacher, sheet: Sheet) -> None:
-        self.searched, self.teacher, self.sheet = searched, teacher, sheet
+    def __init__(self, searched: Searched, committee: Committee, sheet: Sheet) -> None:
+        self.searched, self.committee, self.sheet = searched, committee, sheet
         self.table = target_table(searched)
-        self.lesson = Lesson(teacher, searched.labels())
+        self.posterior = Posterior(committee, searched.labels())
         self.history: list[tuple[int, Labels]] = []
         self.estimate = ""
 
@@ -77,28 +77,28 @@ class Interview:
                     row, labels = self.history.pop()
                     self._take(labels)
                 else:
-                    self.history.append((row, self.lesson.labels))
-                    self._take(self.lesson.labels | ({} if order == SKIP else {row: label}))
+                    self.history.append((row, self.posterior.labels))
+                    self._take(self.posterior.labels | ({} if order == SKIP else {row: label}))
                     row = self._next()
             say("No row is left to ask about.")
 
     def _explain(self) -> None:
-        what = "value" if self.lesson.classes is None else "class"
+        what = "value" if self.posterior.classes is None else "class"
         say(f"Type each row's {what}, or skip, undo or stop. Each answer is saved at once.")
 
     def _next(self) -> int | None:
         among = np.delete(np.arange(self.sheet.size), [row for row, _ in self.history])
-        return next(iter(self.lesson.ask(1, among).tolist()), None)
+        return next(iter(self.posterior.ask(1, among).tolist()), None)
 
     def _take(self, labels: Labels) -> None:
-        if labels != self.lesson.labels:
+        if labels != self.posterior.labels:
             self.searched.save(labels)
-            self.lesson = Lesson(self.teacher, labels)
+            self.posterior = Posterior(self.committee, labels)
             self._tell_estimate()
 
     def _tell_estimate(self) -> None:
-        count, metric = counted(len(self.lesson.labels), "label"), self.teacher.pair.metric
-        if (estimate := estimate_of(self.lesson)) is None:
+        count, metric = counted(len(self.posterior.labels), "label"), self.committee.pair.metric
+        if (estimate := estimate_of(self.posterior)) is None:
             say(f"{count} so far.")
             return
         value, low, high = (f"{f:.1f}" if metric.percent else f"{f:.3g}" for f in estimate)
@@ -115,19 +115,19 @@ class Interview:
             say(f"  {column.name:{width}}  {cell}")
         if len(columns) > SHOWN_COLUMNS:
             say(f"  and {counted(len(columns) - SHOWN_COLUMNS, 'more column')}")
-        predicted, classes = self.lesson.predict(np.array([row])), self.lesson.classes
+        predicted, classes = self.posterior.predict(np.array([row])), self.posterior.classes
         if classes is None or predicted.probabilities is None:
             names = self.sheet.options.label
             outputs = f" ({', '.join(names)})" if len(names) > 1 else ""
             say(f"Predicted{outputs}: {' '.join(f'{v:.6g}' for v in predicted.values[0])}")
         else:
-            chances = predicted.probabilities[0]
-            likely = np.argsort(-chances)[:SHOWN_CLASSES]
-            say("Likely: " + ", ".join(f"{classes[c]} ({chances[c]:.0%})" for c in likely))
+            probabilities = predicted.probabilities[0]
+            likely = np.argsort(-probabilities)[:SHOWN_CLASSES]
+            say("Likely: " + ", ".join(f"{classes[c]} ({probabilities[c]:.0%})" for c in likely))
 
     def _reply(self) -> tuple[str | None, Any]:
         """An order, or else a label. A class wins over an order of its name, but not over /stop."""
-        classes = self.lesson.classes
+        classes = self.posterior.classes
         names = Vocabulary([] if classes is None else map(cell_text, classes))
         while text := input("> ").strip():
             order = ORDERS.get(text.removeprefix("/").casefold())
@@ -140,7 +140,7 @@ class Interview:
                 continue
             if label is None:
                 break
-            pair, labels = self.teacher.pair, self.lesson.labels
+            pair, labels = self.committee.pair, self.posterior.labels
             if not new_classes([label], pair, labels):
                 return None, label
             say(f"That is an {misspelt(label, pair, labels)}")
@@ -155,14 +155,14 @@ class Interview:
             raise InputError(f"Give {len(names)} numbers, with spaces between them.")
         columns = [Column(n, text_cells([c]), False) for n, c in zip(names, cells, strict=True)]
         table = Table("Your answer", columns, np.array([1]))
-        return labels_in(table, columns, self.teacher.pair, self.lesson.labels, self.sheet.options)[
-            0
-        ]
+        return labels_in(
+            table, columns, self.committee.pair, self.posterior.labels, self.sheet.options
+        )[0]
 
 
-def interview(searched: Searched, teacher: Teacher, sheet: Sheet) -> None:
+def interview(searched: Searched, committee: Committee, sheet: Sheet) -> None:
     try:
-        Interview(searched, teacher, sheet).run()
+        Interview(searched, committee, sheet).run()
     except KeyboardInterrupt:
         again = f"{as_called('label')} {shlex.quote(str(searched.path))}"
         say(f"\nYour answers are saved. `{again}` goes on, and stop there updates the model.")

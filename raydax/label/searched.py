@@ -10,9 +10,9 @@ import numpy as np
 
 from raydax.errors import InputError
 from raydax.evaluation.teaching.answers import Labels
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
-from raydax.label.given import asked, with_given
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.given import asked, with_given
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.methods.base import SIDES
 from raydax.search.inputs import Inputs, load_inputs, located, read_options
 from raydax.search.opening import plan_under
@@ -39,7 +39,7 @@ class Searched:
     inputs: Inputs
     plan: Plan
 
-    def teacher(self) -> Teacher:
+    def committee(self) -> Committee:
         if self.inputs.own is None:
             raise InputError(NO_MODEL)
         folder = Folder(self.path)
@@ -48,15 +48,15 @@ class Searched:
         if (outcome := folder.read().delivered) is None:
             raise InputError(f"{self.path} has no good trial yet; run its search's command again")
         target = self.inputs.dataset.domains["target"].features
-        return Teacher(outcome, self.plan.tasks[SIDES], target)
+        return Committee(outcome, self.plan.tasks[SIDES], target)
 
     def ask(self, count: Any, among: Any) -> np.ndarray:
-        return asked(Lesson(self.teacher(), self.labels()), count, among)
+        return asked(Posterior(self.committee(), self.labels()), count, among)
 
     def teach(self, rows: Any, labels: Any) -> "Result":
         with self.locked():
-            teacher = self.teacher()
-            self.save(with_given(self.labels(), rows, labels, teacher, read_options(self.job)))
+            committee = self.committee()
+            self.save(with_given(self.labels(), rows, labels, committee, read_options(self.job)))
             return self.learn()
 
     def labels(self) -> Labels:

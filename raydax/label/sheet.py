@@ -16,8 +16,8 @@ from raydax.data.unheeded import heeded_by, unheeded_reading
 from raydax.errors import InputError, unknown_name
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.teaching.answers import Labels, classes_with
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.label.given import labels_in, new_classes
+from raydax.evaluation.teaching.given import labels_in, new_classes
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.spec.reading import ReadOptions
 
 ROW, PREDICTION, LABEL = "row", "prediction", "label"
@@ -36,16 +36,18 @@ class Sheet:
         name = str(options.id)
         self.id_name = f"id_{name}" if loose(name) in taken else name
 
-    def blank(self, lesson: Lesson, rows: np.ndarray) -> pd.DataFrame:
+    def blank(self, posterior: Posterior, rows: np.ndarray) -> pd.DataFrame:
         columns: dict[str, Any] = {ROW: rows + 1}
         if self.ids is not None:
             columns[self.id_name] = self.ids[rows]
-        values = lesson.predict(rows).values if len(rows) else np.zeros((0, lesson.width), int)
+        values = (
+            posterior.predict(rows).values if len(rows) else np.zeros((0, posterior.width), int)
+        )
         for place, suffix in enumerate(self.suffixes):
-            if lesson.classes is None:
+            if posterior.classes is None:
                 columns[PREDICTION + suffix] = [float(f"{v:.6g}") for v in values[:, place]]
             else:
-                columns[PREDICTION] = lesson.classes[values.ravel()]
+                columns[PREDICTION] = posterior.classes[values.ravel()]
         return pd.DataFrame(columns | dict.fromkeys(self.label_names, ""))
 
     def read(self, path: Path, reading: dict[str, Any], earlier: Labels, new: bool) -> Labels:

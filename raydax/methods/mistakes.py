@@ -1,11 +1,12 @@
-"""Two slips of scikit-learn's users that would otherwise give a useless model in silence."""
+"""Slips of scikit-learn's users that would otherwise give a useless model in silence."""
 
-import sys
+import inspect
+import itertools
 import warnings
-from types import FrameType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from raydax.errors import InputError
@@ -45,25 +46,48 @@ def check_classes(y: Any, remedy: str) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def warn_if_target_skipped_steps(estimator: Any, X_target: Any) -> None:
+def check_aligned(name: str, X: Any, **by_row: Any) -> None:
+    """Rows are paired by position, so refuse pandas indexes that would pair them otherwise.
+
+    A plain 0, 1, 2... beside an index of other values is taken for one that was reset.
+    """
+    indexes = {key: getattr(values, "index", None) for key, values in {name: X, **by_row}.items()}
+    indexes = {key: index for key, index in indexes.items() if isinstance(index, pd.Index)}
+    for (one, first), (other, second) in itertools.combinations(indexes.items(), 2):
+        if len(first) != len(second) or first.equals(second) or first.nlevels != second.nlevels:
+            continue
+        shared, plain = first.isin(second), pd.RangeIndex(len(first))
+        if shared.all() or (shared.any() and not (plain.equals(first) or plain.equals(second))):
+            raise InputError(
+                f"The pandas indexes of {one} and {other} differ: they begin {first[:3].tolist()} "
+                f"and {second[:3].tolist()}, and rows are paired by position. Give "
+                f"{other}.loc[{one}.index] to pair them by index, or {other}.to_numpy() if their "
+                "order is right."
+            )
+
+
+def check_target_steps(estimator: Any, X_target: Any) -> None:
     """Call from `fit`. A pipeline transforms X on its way there, but other arguments only if told.
 
-    The rows cannot show this, since it looks like any other shift. So the callers are looked at.
+    The rows cannot show this, since it looks like any other shift, and scikit-learn has no public
+    way to tell a step of its pipeline. PRIVATE REACH: so the callers' frames are looked at.
     """
-    frame: FrameType | None = sys._getframe(2)
+    frame = inspect.currentframe()
+    frame = frame and frame.f_back and frame.f_back.f_back
     while frame and frame.f_globals.get("__name__", "").startswith(_FORWARDERS):
         if frame.f_globals["__name__"] == Pipeline.__module__:
             pipeline, given = frame.f_locals.get("self"), frame.f_locals.get("params")
             if skipped := _skipped_steps(pipeline, given or {}, estimator, X_target):
-                warnings.warn(
+                raise InputError(
                     f"X went through the pipeline's {', '.join(map(repr, skipped))}, but X_target "
-                    "did not, so the two may be in different units. Call "
+                    "did not, so the two are in different units. Call "
                     "sklearn.set_config(enable_metadata_routing=True), make the Pipeline with "
-                    'transform_input=["X_target"], and fit it with X_target=...',
-                    stacklevel=3,
+                    'transform_input=["X_target"], and fit it with X_target=... as it was measured.'
                 )
-                return
         frame = frame.f_back
+
+
+warn_if_target_skipped_steps = check_target_steps
 
 
 def _skipped_steps(pipeline: Any, given: dict, estimator: Any, X_target: Any) -> list[str]:

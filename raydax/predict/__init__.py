@@ -27,6 +27,12 @@ def load_model(out: str | Path, trusted: Sequence[str] = (), target: str | None 
     -------
     Model
 
+    Raises
+    ------
+    InputError
+        If the model has yet to learn the labels that its folder holds, or if your own code in it
+        has changed since it was fitted.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -40,5 +46,10 @@ def load_model(out: str | Path, trusted: Sequence[str] = (), target: str | None 
     from raydax.spec.locations import search_folder
     from raydax.store import model
     from raydax.store.targets import Targets
+    from raydax.store.teaching import check_learnt
 
-    return model.load_model(Targets(search_folder(Path(out))).chosen(target), trusted)
+    folder = Targets(search_folder(Path(out))).chosen(target)
+    loaded = model.load_model(folder, trusted)
+    inside = folder.resolve().name == "model" and not (folder / "model").exists()
+    check_learnt(folder.resolve().parent if inside else folder, loaded.ensemble.correction)
+    return loaded

@@ -11,9 +11,9 @@ from raydax.data.table import Remarks, listing
 from raydax.data.unheeded import unheeded_reading
 from raydax.data.writing import first_formula, print_csv, write_table
 from raydax.errors import InputError
+from raydax.predict import load_model
 from raydax.spec.locations import check_uploaded, lasting, search_folder, under_a_job
 from raydax.spec.reading import ReadOptions
-from raydax.store.model import load_model
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import LOCK, MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS
 from raydax.store.targets import Targets

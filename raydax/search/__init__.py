@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raydax.errors import InputError, SearchError
+from raydax.errors import InputError
 
 if TYPE_CHECKING:
     from raydax.search.outputs import Result
@@ -75,9 +75,6 @@ def run(
     >>> result.predictions.prediction[[0, 50, 100]].tolist()
     [0, 1, 2]
     """
-    from raydax.search.head_start import head_start
-    from raydax.search.inputs import has_own_data
-    from raydax.search.methods import load_methods
     from raydax.search.own_code import with_import_paths
     from raydax.spec.job import load_job
 
@@ -91,31 +88,9 @@ def run(
             objects[name], options[name] = frames, None
     given = {name: value for name, value in with_import_paths(options).items() if value is not None}
     checked = load_job(Path(job) if job else None, given)
-    methods = load_methods(checked, has_own_data(checked, objects))
+    from raydax.search.runner import run_job
 
-    with head_start(checked):
-        from raydax.search.targets import several_targets
-
-        if targets := several_targets(checked, methods, objects):
-            from raydax.search.targets.runner import run_targets
-
-            several = run_targets(checked, methods, targets, quiet)
-            if len(several.errors) == len(targets):
-                raise next(iter(several.errors.values()))
-            one = len(targets) == 1 and "target" not in objects
-            return several.alone(targets[0].name) if one else several
-
-        from raydax.search.runner import run_search
-        from raydax.search.terminal.messages import Terminal
-
-        result = run_search(checked, methods, objects, Terminal(quiet))
-
-    from raydax.report.targets import rank_again
-
-    result.warnings += rank_again(result.out)
-    if not (result.trials.state == "complete").any():
-        raise SearchError(f"no trial succeeded; the first failed with {result.trials.reason[0]}")
-    return result
+    return run_job(checked, objects, quiet)
 
 
 def _frames(option: str, given: Any) -> Any:

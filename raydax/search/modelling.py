@@ -14,8 +14,9 @@ from raydax.evaluation.model import Model
 from raydax.evaluation.outcome import Outcome, conclude
 from raydax.evaluation.records import Prediction, Trial
 from raydax.evaluation.task import Task, numbered
-from raydax.evaluation.teaching.lesson import Lesson
 from raydax.evaluation.teaching.likeness import opinions_of
+from raydax.evaluation.teaching.posterior import Posterior
+from raydax.geometry.moments import spread_rows
 from raydax.methods.base import SIDES
 from raydax.methods.learners.base import Context
 from raydax.search.inputs import Inputs
@@ -74,25 +75,29 @@ def fit_model(
 
 
 def taught_model(
-    model: Model, lesson: Lesson, own: OwnData, unadapted: Outcome | None = None
+    model: Model, posterior: Posterior, own: OwnData, unadapted: Outcome | None = None
 ) -> Model:
     """The label-free `model`, with the trials that the labels promote and with their correction."""
-    if not lesson.labels:
+    if not posterior.labels:
         return model
-    teacher, ensemble = lesson.teacher, copy.copy(model.ensemble)
+    committee, ensemble = posterior.committee, copy.copy(model.ensemble)
     with one_thread():
-        promoted = [teacher.trials[place] for place in lesson.promoted]
+        promoted = [committee.trials[place] for place in posterior.promoted]
     if promoted:
-        others = _refitted(promoted, teacher.task, own)
-        others.decision = decide(promoted, promoted, teacher.pair, teacher.task.rule)
+        others = _refitted(promoted, committee.task, own)
+        others.decision = decide(promoted, promoted, committee.pair, committee.task.rule)
         ensemble = ensemble.joined(others)
     with one_thread():
-        opinions = opinions_of(*ensemble.answers(teacher.target[lesson.rows]), lesson.width)
-        lesson = lesson.with_refitted(opinions)
-        ensemble.correction = lesson.correction()
-        taught = Taught(lesson.rows, lesson.truth, lesson.left_out)
-    model = replace(model, ensemble=ensemble, classes=lesson.classes)
-    return assessed(model, teacher.outcome, ungraded(own, lesson.all_rows), taught, unadapted)
+        opinions = opinions_of(*ensemble.answers(committee.target[posterior.rows]), posterior.width)
+        posterior = posterior.with_refitted(opinions)
+        others = np.setdiff1d(committee.sample, posterior.rows)
+        rows = committee.target[np.r_[posterior.rows, others[spread_rows(len(others), 1000)]]]
+        ensemble.correction = posterior.correction().fading(
+            model.ensemble.decision, rows, *ensemble.answers(rows)
+        )
+        taught = Taught(posterior.rows, posterior.truth, posterior.left_out)
+    model = replace(model, ensemble=ensemble, classes=posterior.classes)
+    return assessed(model, committee.outcome, ungraded(own, posterior.all_rows), taught, unadapted)
 
 
 def ungraded(own: OwnData, rows: np.ndarray) -> OwnData:
@@ -107,13 +112,13 @@ def ungraded(own: OwnData, rows: np.ndarray) -> OwnData:
     )
 
 
-def estimate_of(lesson: Lesson) -> tuple[float, float, float] | None:
+def estimate_of(posterior: Posterior) -> tuple[float, float, float] | None:
     """The estimate and its interval, with no refit. None for trials that kept no scores."""
-    outcome = lesson.teacher.outcome
+    outcome = posterior.committee.outcome
     if any(trial.source_scores is None for trial in outcome.members):
         return None
-    if not lesson.labels:
+    if not posterior.labels:
         parts = (None if part is None else part[0] for part in vars(outcome.prediction()).values())
         return estimated(outcome, Prediction(*parts))  # type: ignore[arg-type]
-    taught = Taught(lesson.rows, lesson.truth, lesson.left_out)
-    return estimated(outcome, lesson.predict(lesson.teacher.sample), taught)
+    taught = Taught(posterior.rows, posterior.truth, posterior.left_out)
+    return estimated(outcome, posterior.predict(posterior.committee.sample), taught)

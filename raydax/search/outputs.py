@@ -15,8 +15,8 @@ from raydax.evaluation.metrics import Answers
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.teaching.answers import TaughtSelection
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.report.build import write_report, write_tables
 from raydax.report.pictures import save_views
 from raydax.search.inputs import Inputs
@@ -195,10 +195,10 @@ def _write_model(
     target = ungraded(own, rows).dataset.domains["target"]
     search.taught = None
     if chosen.objective != ORACLE:
-        lesson = Lesson(Teacher(chosen, task, target.features), labels)
-        model = taught_model(model, lesson, own, unadapted)
+        posterior = Posterior(Committee(chosen, task, target.features), labels)
+        model = taught_model(model, posterior, own, unadapted)
         with one_thread():
-            search.questions = lesson.ask(QUESTIONS)
+            search.questions = posterior.ask(QUESTIONS)
     if model.ensemble.correction:
         search.taught = _taught_selection(model, target, chosen.pair, rows)
     folder.write_all("model", model_files(model))

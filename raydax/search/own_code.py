@@ -6,9 +6,8 @@ import hashlib
 import inspect
 import pkgutil
 import re
-import site
 import sys
-import sysconfig
+import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import Any
 
 from raydax.errors import InputError
 from raydax.search.captured import captured_digest
+from raydax.store.code_digests import code_digests, imports_in, is_installed
 
 # Functions that were passed as objects live here, so that they too have an import path.
 given = SimpleNamespace()
@@ -26,8 +26,8 @@ given = SimpleNamespace()
 class OwnCode:
     """paths: the import paths that the search names. objects: by path, those that have no file.
 
-    modules: the files and package folders to upload. digests: by path, of the user's source code;
-    and under a key of their own, which older searches lack, of the values that an object holds.
+    modules: the files and package folders to upload. digests: of the user's source code, by import
+    path and by file; and of the values that an object holds.
     """
 
     paths: list[str] = field(default_factory=list)
@@ -71,11 +71,6 @@ def _place(module: object) -> Path | None:
     return Path(place).absolute() if isinstance(place, str) else None
 
 
-def _is_installed(place: Path) -> bool:
-    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(map(place.is_relative_to, installed))
-
-
 def _modules_beside(packages: set[str]) -> list[str]:
     """These modules and the imported ones in their folders, which they may need; none installed."""
     places = {
@@ -91,14 +86,14 @@ def _modules_beside(packages: set[str]) -> list[str]:
         for name, place in places.items()
         if place.parent in folders
         and name == place.name.removesuffix(".py")
-        and not _is_installed(place)
+        and not is_installed(place)
     ]
 
 
 def _is_own(found: Any) -> bool:
     module = inspect.getmodule(found)
     place, name = _place(module), getattr(module, "__name__", "")
-    return not (place and _is_installed(place)) and not name.startswith("raydax.")
+    return not (place and is_installed(place)) and not name.startswith("raydax.")
 
 
 def _digest(found: Any, alone: bool) -> str | None:
@@ -112,6 +107,16 @@ def _digest(found: Any, alone: bool) -> str | None:
     return None
 
 
+def _modules_used(found: Any) -> set[str]:
+    """By something that a script or a notebook defines: those that it or the script imports."""
+    home = inspect.getmodule(found)
+    values = list(vars(home).values()) if home and _is_own(found) else []
+    names = {getattr(inspect.getmodule(value), "__name__", "") for value in values}
+    with contextlib.suppress(OSError, TypeError):
+        names.update(imports_in(textwrap.dedent(inspect.getsource(found))))
+    return names - {"", getattr(home, "__name__", "")}
+
+
 def find_own_code(import_paths: Iterable[str]) -> OwnCode:
     """What workers need beyond the installed packages. A path that doesn't resolve is refused."""
     paths, objects, digests, packages = list(dict.fromkeys(import_paths)), {}, {}, set()
@@ -122,14 +127,30 @@ def find_own_code(import_paths: Iterable[str]) -> OwnCode:
             raise InputError(f"{path!r} cannot be imported: {error}") from error
         if not callable(found):
             raise InputError(f"{path!r} is not a function or a class")
-        in_script = path.startswith(("__main__", __name__))
-        if digest := _digest(found, alone=in_script):
+        if digest := _digest(found, alone=_in_script(path)):
             digests[path] = digest
-        if in_script:
+        if _in_script(path):
             objects[path] = found
             if not isinstance(found, type) and (digest := captured_digest(found, _is_own)):
                 digests[f"{path} (the values it holds)"] = digest
             inner = found.func if isinstance(found, functools.partial) else found
+            digests |= code_digests(_modules_used(inner))
             path = getattr(inner, "__module__", None) or "__main__"
+        else:
+            digests |= code_digests([path.replace(":", ".")])
         packages.add(re.split("[.:]", path)[0])
     return OwnCode(paths, _modules_beside(packages) if packages else [], objects, digests)
+
+
+def digests_now(recorded: dict[str, str]) -> dict[str, str]:
+    """`OwnCode.digests` for the import paths among the `recorded`, as far as they still resolve."""
+    digests: dict[str, str] = {}
+    for path in recorded:
+        if not (_in_script(path) or path.endswith(".py")):
+            with contextlib.suppress(InputError):
+                digests |= find_own_code([path]).digests
+    return digests
+
+
+def _in_script(path: str) -> bool:
+    return path.startswith(("__main__", __name__))

@@ -1,69 +1,129 @@
 """A folder's taught labels, which nothing can rebuild, and what was derived from them."""
 
-import contextlib
 import json
 import os
+import re
+import shlex
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from raydax.data.writing import atomic_write, set_aside
+from raydax.data.writing import atomic_write
 from raydax.errors import InputError
 from raydax.evaluation.grading import Truth
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Prediction
-from raydax.evaluation.teaching.answers import Labels, TaughtSelection
-from raydax.store.archives import read_archive, write_archive
+from raydax.evaluation.teaching.answers import Labels, TaughtSelection, digest_of
+from raydax.evaluation.teaching.correction import Correction
+from raydax.store.archives import read_archive, read_pair, write_archive
 from raydax.store.manifest import Manifest
+from raydax.store.manifest_file import read_manifest
 from raydax.store.owned import PRIVATE, TAUGHT_LABELS
 
 DERIVED = f"{PRIVATE}/teaching.npz"
+LAST_SAVED = f"{PRIVATE}/{TAUGHT_LABELS}"
+# Exists while the outputs are written anew, when some may be old and others new.
+UNSETTLED = f"{PRIVATE}/unsettled"
+_BY_ROW, _NEW = "labels by row", "new classes"
 
 
-def _parsed(path: Path, manifest: Manifest) -> Labels | None:
-    """None unless the file is whole, and holds labels for this search's target."""
-    target = manifest.domains["target"]
-    kinds = list if manifest.identity.task == "regression" else (str, int, float)
-    with contextlib.suppress(FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
-        content = json.loads(path.read_bytes())
-        labels = {int(row) - 1: label for row, label in content["labels by row"].items()}
-        fits = (0 <= row < target.rows and isinstance(v, kinds) for row, v in labels.items())
-        if content["target"] == target.features and all(fits):
-            return labels
-    return None
+def _parsed(path: Path, folder: Path, manifest: Manifest) -> Labels:
+    """People edit this file, so each slip is refused with its line."""
+    text, target = path.read_text("utf-8-sig", "replace"), manifest.domains["target"]
+
+    def refusal(line: int, problem: str) -> InputError:
+        saved = f", or copy {folder / LAST_SAVED} over it" if (folder / LAST_SAVED).exists() else ""
+        return InputError(f"{path}, line {line}: {problem}. Correct it{saved}.")
+
+    def line_of(key: str) -> int:
+        found = [*re.finditer(rf'"{re.escape(key)}"\s*:', text)]
+        return text.count("\n", 0, found[-1].start()) + 1 if found else 1
+
+    def once_each(entries: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in entries).items():
+            if count > 1:
+                raise refusal(line_of(key), f"{key!r} comes twice")
+        return dict(entries)
+
+    try:
+        content = json.loads(text, object_pairs_hook=once_each)
+    except json.JSONDecodeError as error:
+        raise refusal(error.lineno, f"{error.msg} here, or at the end of the line above") from None
+    if not isinstance(content, dict) or not isinstance(by_row := content.get(_BY_ROW), dict):
+        raise refusal(1, f"it has no {_BY_ROW!r}")
+    for key in content.keys() - {"target", _BY_ROW, _NEW}:
+        raise refusal(line_of(key), f"{key!r} does not belong here")
+    if content.get("target") != target.features:
+        raise InputError(
+            f"{path} holds the labels of another target. Move it away, and teach them again."
+        )
+    pair = read_pair(folder / "pairs" / "0.npz")
+    new = content.get(_NEW, [*by_row.values()])
+    for row, label in by_row.items():
+        if not (re.fullmatch("[1-9][0-9]{0,17}", row) and int(row) <= target.rows):
+            raise refusal(line_of(row), f"{row!r} is no row of the target: 1 to {target.rows}")
+        if pair and (problem := _fault(label, pair, new if isinstance(new, list) else [])):
+            raise refusal(line_of(row), f"{label!r} {problem}")
+    return {int(row) - 1: label for row, label in by_row.items()}
+
+
+def _fault(label: Any, pair: Pair, new: list[Any]) -> str | None:
+    if pair.classes is None:
+        outputs = pair.source_labels.shape[1]
+        numbers = isinstance(label, list) and all(type(value) in (int, float) for value in label)
+        fits = numbers and len(label) == outputs and np.isfinite(label).all()
+        return None if fits else f"should be numbers in brackets, as in {[1.5] * outputs}"
+    if isinstance(label, str | int | float) and label in [*pair.classes.tolist(), *new]:
+        return None
+    return f"is no class of the source, and is not listed under {_NEW!r}"
 
 
 def read_labels(folder: Path, manifest: Manifest) -> Labels:
-    """A second copy stands in for a damaged file. Removing the file withdraws every label."""
-    path = folder / TAUGHT_LABELS
+    """A second copy stands in for a file that was cut short. Removing it withdraws every label."""
+    path, copy = folder / TAUGHT_LABELS, folder / LAST_SAVED
     if not (manifest.own_data and path.exists()):
         return {}
-    for copy in (path, folder / PRIVATE / TAUGHT_LABELS):
-        if (labels := _parsed(copy, manifest)) is not None:
-            return labels
-    raise InputError(
-        f"{path} is damaged, or holds the labels of another target. Restore it, or move it away "
-        "and teach the labels again."
-    )
+    cut = copy.exists() and copy.read_bytes().startswith(path.read_bytes().rstrip(b"\0"))
+    return _parsed(copy if cut else path, folder, manifest)
 
 
 def write_labels(folder: Path, manifest: Manifest, labels: Labels) -> None:
     """All of them or none, and on the disk before this returns."""
-    by_row = {row + 1: labels[row] for row in sorted(labels)}
-    content = {"target": manifest.domains["target"].features, "labels by row": by_row}
-    path = folder / TAUGHT_LABELS
-    for copy in (folder / PRIVATE / TAUGHT_LABELS, path):
-        if copy == path and path.exists() and _parsed(path, manifest) is None:
-            set_aside(path)
-        copy.parent.mkdir(exist_ok=True)
-        atomic_write(copy, json.dumps(content, indent=1).encode())
+    content: dict[str, Any] = {"target": manifest.domains["target"].features}
+    if (pair := read_pair(folder / "pairs" / "0.npz")) and pair.classes is not None:
+        content[_NEW] = sorted(set(labels.values()) - set(pair.classes.tolist()))
+    content[_BY_ROW] = {row + 1: labels[row] for row in sorted(labels)}
+    (folder / PRIVATE).mkdir(exist_ok=True)
+    for name in (TAUGHT_LABELS, LAST_SAVED):
+        atomic_write(folder / name, json.dumps(content, indent=1, ensure_ascii=False).encode())
     listing = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(listing)
     finally:
         os.close(listing)
+
+
+def is_unlearnt(folder: Path, taught: TaughtSelection | None, labels: Labels) -> bool:
+    """Whether any output may lag behind the saved labels."""
+    learnt = taught.digest if taught else digest_of({})
+    return learnt != digest_of(labels) or (folder / UNSETTLED).exists()
+
+
+def check_learnt(folder: Path, correction: Correction | None) -> None:
+    """Refuse a model, by its `correction`, that has not learnt the labels saved in its folder."""
+    if not any((folder / name).exists() for name in (TAUGHT_LABELS, LAST_SAVED)):
+        return  # as in MLflow's copy of the folder, which never has them
+    labels = read_labels(folder, manifest) if (manifest := read_manifest(folder)) else None
+    if labels is not None and digest_of(labels) != (
+        correction.digest if correction else digest_of({})
+    ):
+        raise InputError(
+            f"The model in {folder} has not learnt the labels that are saved there. Run "
+            f"`raydax label {shlex.quote(str(folder))}` and type stop."
+        )
 
 
 def write_derived(folder: Path, questions: np.ndarray, taught: TaughtSelection | None) -> None:

@@ -6,7 +6,7 @@ from sklearn.preprocessing import scale
 from raydax import AutoAdapter
 from raydax.data import protocol
 from raydax.errors import InputError
-from raydax.evaluation.teaching.lesson import Lesson
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.evaluation.teaching.refit import SourceRidge
 from raydax.predict import load_model
 from tests.label.conftest import blobs
@@ -32,17 +32,17 @@ def test_ten_labels_put_swapped_classes_right_for_new_rows_and_in_the_saved_mode
     assert model.score(NEW, NEW_Y) < 0.4
     assert answered(model, YT).score(NEW, NEW_Y) > 0.9
     assert len(model.taught_) == 10
-    chances = model.predict_proba(NEW)
-    np.testing.assert_allclose(chances.sum(axis=1), 1)
-    assert chances[NEW_Y[:, None] == model.classes_].mean() > 0.6
+    probabilities = model.predict_proba(NEW)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities[NEW_Y[:, None] == model.classes_].mean() > 0.6
     model.save(tmp_path)
-    np.testing.assert_allclose(load_model(tmp_path).predict_proba(NEW), chances)
+    np.testing.assert_allclose(load_model(tmp_path).predict_proba(NEW), probabilities)
 
 
 def test_the_model_says_what_the_quick_lesson_said_and_keeps_the_taught_labels():
     model = answered(fitted(), YT)
     rest = np.setdiff1d(np.arange(60), list(model.taught_))
-    quick = Lesson(model._teacher, model.taught_).predict(rest).probabilities
+    quick = Posterior(model._committee, model.taught_).predict(rest).probabilities
     np.testing.assert_allclose(model.predict_proba(XT[rest]), quick, atol=0.02)
     odd = "ash" if YT[rest[0]] == "oak" else "oak"
     assert model.teach([rest[0]], [odd]).predict(XT)[rest[0]] == odd
@@ -51,8 +51,8 @@ def test_the_model_says_what_the_quick_lesson_said_and_keeps_the_taught_labels()
 
 
 def test_a_left_out_prediction_never_sees_its_own_label():
-    teacher, labels = fitted()._teacher, dict(enumerate(YT[:8].tolist()))
-    one, other = (Lesson(teacher, labels | {3: label}).left_out for label in ("ash", "oak"))
+    committee, labels = fitted()._committee, dict(enumerate(YT[:8].tolist()))
+    one, other = (Posterior(committee, labels | {3: label}).left_out for label in ("ash", "oak"))
     np.testing.assert_allclose(one.probabilities[3], other.probabilities[3])
     assert not np.allclose(one.probabilities[0], other.probabilities[0])
 
@@ -98,7 +98,7 @@ def test_quantities_lose_their_bias_and_get_intervals_that_hold(outputs):
 def test_rows_that_no_trial_saw_can_be_asked_about_and_taught():
     X, y = blobs(protocol.SEARCH_ROWS + 900, 1, True)
     model = AutoAdapter("none", trials=2).fit(*SOURCE, X_target=X)
-    unseen = np.setdiff1d(np.arange(len(X)), model._teacher.sample)
+    unseen = np.setdiff1d(np.arange(len(X)), model._committee.sample)
     rows = model.ask(9, among=unseen)
     assert np.isin(rows, unseen).all()
     assert model.teach(rows, y[rows]).score(NEW, NEW_Y) > 0.9

@@ -36,7 +36,7 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return np.maximum((A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * A @ B.T, 0)
 
 
-class Places(NamedTuple):
+class Embedding(NamedTuple):
     """Rows by their z-scores (m, D), and by some trials' opinions side by side (m, ·)."""
 
     features: np.ndarray
@@ -75,12 +75,12 @@ class Likeness:
     def z_scores(self, X: np.ndarray) -> np.ndarray:
         return (X - self.centre) * self.factor
 
-    def places(self, X: np.ndarray, opinions: np.ndarray) -> Places:
+    def embed(self, X: np.ndarray, opinions: np.ndarray) -> Embedding:
         """`opinions` may have more classes than at the fit; no trial ever gives those."""
         centred = (opinions[..., : self.typical.shape[-1]] - self.typical) / self.unit
-        return Places(self.z_scores(X), np.hstack(list(centred)))
+        return Embedding(self.z_scores(X), np.hstack(list(centred)))
 
-    def kernels(self, a: Places, b: Places) -> dict[str, np.ndarray]:
+    def kernels(self, a: Embedding, b: Embedding) -> dict[str, np.ndarray]:
         """From 0 to 1, (len(a), len(b)). arcsinh keeps one wild cell from deciding."""
         distances = squared_distances(np.arcsinh(a.features), np.arcsinh(b.features))
         near = np.exp(-distances / self.reach)

@@ -1,6 +1,6 @@
-"""Letting the answers, each left out in turn, weigh every trial under every way to correct it.
+"""Letting the answers, each left out in turn, weigh every trial under every candidate correction.
 
-A way is a Gaussian process on a trial's residuals R at the taught rows: with the kernel K and
+A candidate is a Gaussian process on a trial's residuals R at the taught rows: with the kernel K and
 B = (K + noise)⁻¹, it adds k(x, ·)·B R to the trial, and misses the left-out row i by (B R)ᵢ / Bᵢᵢ.
 """
 
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-Way = dict[str, float]
+Kernel = dict[str, float]
 
-# Each way is a sum of kernels, in units of an answer's noise. `Teacher.kernels` defines them.
-CLASS_WAYS: list[Way] = [
+# Each candidate is a sum of `Committee.kernels`, in units of an answer's noise.
+CLASS_KERNELS: list[Kernel] = [
     {},
     {"votes": 3},
     {"both": 3},
@@ -20,12 +20,16 @@ CLASS_WAYS: list[Way] = [
     {"opinions": 1, "offset": 1},
     {"features": 3},
 ]
-OUTPUT_WAYS: list[Way] = [{}, {"offset": 3}, *(way | {"offset": 3} for way in CLASS_WAYS[1:])]
+OUTPUT_KERNELS: list[Kernel] = [
+    {},
+    {"offset": 3},
+    *(kernel | {"offset": 3} for kernel in CLASS_KERNELS[1:]),
+]
 # No trial knows a new class, so only the features can say where it lies.
-NEW_CLASS_WAYS: list[Way] = [{"both": 10}, {"near": 10}, {"near": 10, "features": 3}]
+NEW_CLASS_KERNELS: list[Kernel] = [{"both": 10}, {"near": 10}, {"near": 10, "features": 3}]
 # The log weight that a right class earns; and what each answer makes of a halved error, over log 2.
 CLASS_EVIDENCE, OUTPUT_EVIDENCE = 1.5, 0.5
-# Before any answer, leaving a trial as it is counts as this many ways to correct it.
+# Before any answer, leaving a trial as it is counts as this many candidates.
 UNCORRECTED_ODDS = 3
 # Trials from outside the ensemble that the model may gain. Each makes it larger.
 MOST_PROMOTED = 4
@@ -34,14 +38,14 @@ LEAST_WEIGHT = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """experts (experts,): they sum to 1. pulls: by kernel, each answer's coefficient (L, width)."""
+    """experts (experts,): they sum to 1. coefficients: by kernel, one row an answer (L, width)."""
 
     experts: np.ndarray
-    pulls: dict[str, np.ndarray]
+    coefficients: dict[str, np.ndarray]
 
     def scores(self, opinions: np.ndarray, kernels: dict[str, np.ndarray]) -> np.ndarray:
         """(m, width), from the experts' opinions of m rows and the kernels (m, L)."""
-        corrections = sum(kernels[name] @ pull for name, pull in self.pulls.items())
+        corrections = sum(kernels[name] @ dual for name, dual in self.coefficients.items())
         return np.tensordot(self.experts, opinions, 1) + corrections
 
 
@@ -68,32 +72,38 @@ class Evidence:
         """Of the `optional` experts only those `chosen` keep a weight; by default the best few."""
         if not len(self.wanted):
             return Weights(prior, {})
-        ways = NEW_CLASS_WAYS if self.novel.any() else CLASS_WAYS
-        ways = OUTPUT_WAYS if self.regression else ways
+        candidates = NEW_CLASS_KERNELS if self.novel.any() else CLASS_KERNELS
+        candidates = OUTPUT_KERNELS if self.regression else candidates
         residuals = self.wanted - self.opinions
-        inverses, joint = self._joint(ways, prior, residuals, np.ones(len(self.wanted)))
+        inverses, joint = self._joint(candidates, prior, residuals, np.ones(len(self.wanted)))
         misses = sum(
             _left_out(B, np.tensordot(weights, residuals, 1))
             for B, weights in zip(inverses, joint, strict=True)
         )
-        inverses, joint = self._joint(ways, prior, residuals, self._noise(np.asarray(misses)))
+        inverses, joint = self._joint(candidates, prior, residuals, self._noise(np.asarray(misses)))
         joint = _promoted(joint, optional, chosen)
-        pulls: dict[str, np.ndarray] = {}
-        for way, B, weights in zip(ways, inverses, joint, strict=True):
-            pull = B @ np.tensordot(weights, residuals, 1)
-            pulls |= {name: pulls.get(name, 0) + size * pull for name, size in way.items()}
-        return Weights(joint.sum(axis=0), pulls)
+        coefficients: dict[str, np.ndarray] = {}
+        for kernel, B, weights in zip(candidates, inverses, joint, strict=True):
+            dual = B @ np.tensordot(weights, residuals, 1)
+            coefficients |= {
+                name: coefficients.get(name, 0) + size * dual for name, size in kernel.items()
+            }
+        return Weights(joint.sum(axis=0), coefficients)
 
     def _joint(
-        self, ways: list[Way], prior: np.ndarray, residuals: np.ndarray, noise: np.ndarray
+        self, candidates: list[Kernel], prior: np.ndarray, residuals: np.ndarray, noise: np.ndarray
     ) -> tuple[list[np.ndarray], np.ndarray]:
-        """Each way's B, and the weights (ways, experts)."""
+        """Each candidate's B, and the weights (candidates, experts)."""
         inverses = [
-            np.linalg.inv(sum((s * self.kernels[name] for name, s in way.items()), np.diag(noise)))
-            for way in ways
+            np.linalg.inv(
+                sum((s * self.kernels[name] for name, s in kernel.items()), np.diag(noise))
+            )
+            for kernel in candidates
         ]
         logs = np.log(prior) + [self._merit(_left_out(B, residuals)) for B in inverses]
-        joint = np.exp(logs - logs.max()) * [[1 if way else UNCORRECTED_ODDS] for way in ways]
+        joint = np.exp(logs - logs.max()) * [
+            [1 if kernel else UNCORRECTED_ODDS] for kernel in candidates
+        ]
         return inverses, joint / joint.sum()
 
     def _merit(self, misses: np.ndarray) -> np.ndarray:

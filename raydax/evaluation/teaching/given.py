@@ -13,9 +13,8 @@ from raydax.data.table import Column, Table, listing
 from raydax.errors import InputError
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.teaching.answers import Labels, classes_with
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
-from raydax.search.studies.worker import one_thread
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.posterior import Posterior
 from raydax.spec.reading import ReadOptions
 
 
@@ -34,12 +33,11 @@ def positions(rows: Any, size: int, name: str) -> np.ndarray:
     return given
 
 
-def asked(lesson: Lesson, count: Any, among: Any) -> np.ndarray:
+def asked(posterior: Posterior, count: Any, among: Any) -> np.ndarray:
     if not hasattr(count, "__index__") or operator.index(count) < 0:
         raise InputError(f"Ask for a whole number of rows, 0 or more, and not for {count!r}.")
-    among = None if among is None else positions(among, len(lesson.teacher.target), "among")
-    with one_thread():
-        return lesson.ask(operator.index(count), among)
+    among = None if among is None else positions(among, len(posterior.committee.target), "among")
+    return posterior.ask(operator.index(count), among)
 
 
 def labels_in(
@@ -74,10 +72,10 @@ def new_classes(labels: list[Any], pair: Pair, earlier: Labels) -> list[Any]:
 
 
 def with_given(
-    earlier: Labels, rows: Any, labels: Any, teacher: Teacher, options: ReadOptions
+    earlier: Labels, rows: Any, labels: Any, committee: Committee, options: ReadOptions
 ) -> Labels:
     """The `earlier` labels, with those from Python on top."""
-    pair, places = teacher.pair, positions(rows, len(teacher.target), "rows")
+    pair, places = committee.pair, positions(rows, len(committee.target), "rows")
     if not len(places) and not np.size(labels):
         return dict(earlier)
     table = Table("labels", label_columns(labels, len(places), "labels"), places)
