@@ -20,13 +20,10 @@ def output_spread(outputs: np.ndarray) -> float:
 class Agreement:
     """The trials' predictions of at most 4,000 seeded target rows, over all draws.
 
-    Outputs agree no less than `floor`, so that one wild trial cannot outweigh the rest.
+    Outputs agree no less than −1, so that one wild trial cannot outweigh the rest.
     """
 
-    def __init__(
-        self, trials: Sequence[Trial], source_labels: np.ndarray, floor: float = -1
-    ) -> None:
-        self._floor = floor
+    def __init__(self, trials: Sequence[Trial], source_labels: np.ndarray) -> None:
         self._range = source_labels.min(axis=0), source_labels.max(axis=0)
         self.regression = source_labels.ndim == 2
         flat = [trial.predictions.reshape(-1, *source_labels.shape[1:]) for trial in trials]
@@ -39,7 +36,7 @@ class Agreement:
         if not self.regression:
             return np.mean(self.predictions == other, axis=1)
         distances = np.linalg.norm(self.predictions - other, axis=-1).mean(axis=1)
-        return np.maximum(1 - distances / self._spread, self._floor)
+        return np.maximum(1 - distances / self._spread, -1)
 
     def within_range(self, places: Sequence[int]) -> float:
         """The share of these trials' predictions within the range of the source's labels."""
@@ -51,6 +48,3 @@ class Agreement:
 
     def vote(self, places: Sequence[int]) -> np.ndarray:
         return combine(self.predictions[list(places)], self.regression)[0]
-
-    def with_vote(self, places: Sequence[int]) -> np.ndarray:
-        return self.with_predictions(self.vote(places))

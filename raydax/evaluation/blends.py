@@ -1,7 +1,4 @@
-"""`blend`, the score by which `auto` chooses, in each version of the rule.
-
-A folder keeps the version under which it began, so none may change once it is released.
-"""
+"""`blend`, the score by which `auto` chooses."""
 
 from typing import NamedTuple
 
@@ -22,7 +19,7 @@ Scores = dict[str, np.ndarray]
 
 
 class Weights(NamedTuple):
-    """Of the second rule's terms, beside a consensus of weight 1."""
+    """Of the blend's terms, beside a consensus of weight 1."""
 
     source: float
     caution: float
@@ -34,11 +31,11 @@ class Weights(NamedTuple):
 FOR_CLASSES, FOR_QUANTITIES = Weights(0.5, 1.0, 1.0, 2.0, 4.0), Weights(1.0, 4.0)
 
 
-def consensus(scores: Scores, agreement: Agreement, rule: int) -> np.ndarray:
+def consensus(scores: Scores, agreement: Agreement) -> np.ndarray:
     """Each trial's mean agreement with the voters. One that fails on the source has little say."""
     voters = range(min(VOTERS, len(agreement.predictions)))
     quality, say = scores.get("source-cv"), None
-    if rule > 1 and quality is not None:
+    if quality is not None:
         say = np.exp((quality[voters] - quality[voters].max()) / SAY_SCALE)
     return np.average([agreement.with_trial(place) for place in voters], axis=0, weights=say)
 
@@ -59,7 +56,7 @@ def _belief(scores: Scores) -> np.ndarray:
     return overlap**3 / np.maximum(np.maximum(overlap, scaled), 1e-9)
 
 
-def second_blend(
+def blended(
     scores: Scores, agreement: Agreement, settings: list[Setting], weights: Weights | None = None
 ) -> np.ndarray:
     """consensus + source-cv + belief·closeness + κ·clusters + (1 − κ)·shares, each weighted.
@@ -97,24 +94,3 @@ def _nearness_to_fitted_shares(agreement: Agreement, settings: list[Setting]) ->
         return np.zeros(len(shares))
     gaps = np.abs(shares - np.median(shares[fitting], axis=0)).sum(axis=1) / 2
     return (1 - gaps) / (classes - 1)
-
-
-def first_blend(scores: Scores, agreement: Agreement, settings: list[Setting]) -> np.ndarray:
-    """consensus + evidence + overlap·caution, for the folders of format 1."""
-    reference = _best_unadapted(scores, settings)
-    closeness = agreement.with_vote(reference) if reference else 0.0
-    if agreement.regression:
-        evidence, caution = scores["source-cv"] + scores["reverse"], 2 * closeness
-    else:
-        # Where the domains coincide, the source's labels say more than the target's clusters.
-        same = scores[OVERLAP] ** 4
-        kappas, attainable = scores["neighbours"], _attainable_kappa(scores)
-        # Where a row's neighbours say little of its class, only a collapse is smooth.
-        clusters = (kappas + np.clip(2 * attainable, 0, 1) * scores["smoothness"]) / 2
-        evidence = (0.5 + 2 * same) * scores["source-cv"] + (1 - same) * clusters
-        # Unadapted trials that cut through the target's clusters deserve less belief.
-        credit = 1.0
-        if reference and attainable > 0:
-            credit = float(np.clip(kappas[reference].mean() / attainable, 0, 1) ** 2)
-        caution = credit * closeness + scores["shares"] / 2
-    return scores["consensus"] + evidence + scores[OVERLAP] * caution

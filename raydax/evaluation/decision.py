@@ -104,10 +104,12 @@ def _sharpness(members: Sequence[Trial], committee: Sequence[Trial]) -> float:
     return float(min(SHARPNESSES, key=lambda s: np.sum((_tempered(ours, s) - theirs) ** 2)) ** 0.5)
 
 
-def decide(members: Sequence[Trial], committee: Sequence[Trial], pair: Pair, rule: int) -> Decision:
+def decide(
+    members: Sequence[Trial], committee: Sequence[Trial], pair: Pair, _: object = None
+) -> Decision:
     """How these `members` answer together. The `committee` is all that they were chosen from."""
     decision = Decision(pair.regression)
-    if rule == 1 or any(trial.source_scores is None for trial in committee):
+    if any(trial.source_scores is None for trial in committee):
         return decision
     if pair.regression:
         return replace(decision, residuals=_residuals(members, pair))

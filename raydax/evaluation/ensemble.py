@@ -15,33 +15,36 @@ from raydax.evaluation.agreement import output_spread
 from raydax.evaluation.calibration import packed
 from raydax.evaluation.decision import Decision
 from raydax.evaluation.records import Prediction
-from raydax.evaluation.task import pipeline_of
 from raydax.evaluation.teaching.correction import Correction
 from raydax.geometry.moments import row_blocks
 from raydax.methods.base import Side
 from raydax.methods.learners.base import PLAIN, Context
 from raydax.methods.memo import Memo
-from raydax.spec.objectives import RULE
+from raydax.methods.registry import build_pipeline
 from raydax.spec.space import Setting
 
 
 class Ensemble:
     """A pipeline for each distinct setting. Listing a setting twice gives it two votes.
 
-    scaling, rule, marks: as in the trials' `Task`. decision: None for a plain vote or median.
+    scaling, marks: as in the trials' `Task`. defaults: as in its `Conventions`.
+    decision: None for a plain vote or median.
     correction: once labels are taught, it decides, and `decision` only calibrates the members.
     """
 
-    rule, marks = 1, 0
     decision: Decision | None = None
     correction: Correction | None = None
 
     def __init__(
-        self, settings: Sequence[Setting], scaling: str, rule: int = RULE, marks: int = 0
+        self,
+        settings: Sequence[Setting],
+        scaling: str,
+        defaults: Setting | None = None,
+        marks: int = 0,
     ) -> None:
         self.settings = list(settings)
         self.scaling = scaling
-        self.rule = rule
+        self.defaults = defaults
         self.marks = marks
 
     def fit(
@@ -58,7 +61,8 @@ class Ensemble:
         self.votes_ = [distinct.index(setting) for setting in self.settings]
         kind: Kind = "regression" if self.regression_ else "classification"
         self.pipelines_ = [
-            pipeline_of(setting, kind, self.scaling, self.rule, self.marks) for setting in distinct
+            build_pipeline((self.defaults or {}) | setting, kind, self.scaling, self.marks)
+            for setting in distinct
         ]
         if self.regression_:
             self.label_spread_ = output_spread(labels)

@@ -1,6 +1,6 @@
 """What a study came to: its choices, made without target labels, and then their grades."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,16 +10,23 @@ from raydax.evaluation.decision import Decision, decide
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Prediction, Trial
 from raydax.evaluation.selection import Choice, choose, common_scores
-from raydax.spec.objectives import ORACLE, RULE, score_name
+from raydax.spec.objectives import ORACLE, score_name
+
+# From a study's complete trials, its objective and the source's labels.
+Chooser = Callable[[Sequence[Trial], str, np.ndarray], Choice]
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Trial numbers, how their answers are joined, and given target labels the metric by draw."""
+    """Trial numbers, how their answers are joined, and given target labels the metric by draw.
+
+    weights: each member's share of the vote.
+    """
 
     members: tuple[int, ...]
     decision: Decision
     grades: np.ndarray | None
+    weights: tuple[float, ...] = (1.0,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +83,10 @@ def _pooled(same_setting: Sequence[Trial]) -> Trial:
 
 
 def conclude(
-    method: str, objective: str, runs: Sequence[tuple[Pair, dict[int, Trial]]], rule: int = RULE
+    method: str,
+    objective: str,
+    runs: Sequence[tuple[Pair, dict[int, Trial]]],
+    chooser: Chooser = choose,
 ) -> list[Outcome]:
     """The outcomes of one study: of one pair, or of all the pairs that share their settings."""
     usable = sorted(
@@ -93,11 +103,11 @@ def conclude(
     elif usable:
         pooled = [_pooled([trials[number] for _, trials in runs]) for number in usable]
         labels = np.concatenate([pair.source_labels for pair, _ in runs])
-        choice = choose(pooled, objective, labels, rule)
+        choice = chooser(pooled, objective, labels)
         values = {number: choice.scores[number][score_name(objective)] for number in usable}
         chosen = {"best": (choice.best,), "ensemble": choice.members}
     return [
-        _graded(method, pair, objective, trials, choice, values, chosen, len(runs) == 1, rule)
+        _graded(method, pair, objective, trials, choice, values, chosen, len(runs) == 1)
         for pair, trials in runs
     ]
 
@@ -111,7 +121,6 @@ def _graded(
     values: dict[int, float],
     chosen: dict[str, tuple[int, ...]],
     alone: bool,
-    rule: int,
 ) -> Outcome:
     trials = dict(sorted(trials.items()))
     complete = {number: trial for number, trial in trials.items() if trial.complete}
@@ -129,7 +138,8 @@ def _graded(
     for name, numbers in chosen.items():
         members = [trials[number] for number in numbers]
         committee = list(complete.values()) if name == "ensemble" else members
-        decision = decide(members, committee, pair, rule)
+        decision = decide(members, committee, pair)
         by_draw = pair.grades(decision.of_trials(members)) if grades else None
-        selections[name] = Selection(numbers, decision, by_draw)
+        weights = choice.weights if choice and name == "ensemble" else (1.0,)
+        selections[name] = Selection(numbers, decision, by_draw, weights)
     return Outcome(method, pair, objective, trials, choice, scores, values, grades, selections)

@@ -15,7 +15,7 @@ class Pair:
 
     classes: the labels by number, or None in a regression.
     target_rows (draws, m): the target's rows that trials predicted.
-    source_rows: the places in `source_labels` of the first draw's rows; None in format 1.
+    source_rows: the places in `source_labels` of the first draw's rows, if trials keep scores.
     """
 
     source: str

@@ -31,7 +31,7 @@ class Trial:
     dim_used: the dimension that the data allowed, where the setting has a `dim`.
     reason: why it failed; empty for a complete trial.
 
-    Trials of format 1, and a benchmark's with several draws under the default metric, lack these:
+    Trials have these only under their task's `keeps_scores`:
 
     source_scores: out of fold, `packed` probabilities (draws, n, classes) or (draws, n, outputs).
     target_scores: `packed` probabilities (draws, m, classes). None in a regression.

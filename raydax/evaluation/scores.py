@@ -12,7 +12,8 @@ from raydax.evaluation import shift
 from raydax.evaluation.metrics import Answers, Metric, metric_named
 from raydax.methods.learners.base import Context, decided, is_regression
 from raydax.methods.pipeline import Pipeline
-from raydax.spec.objectives import BLEND, CONSENSUS, CUSTOM, ORACLE, RULE, is_import_path
+from raydax.spec.conventions import FEW_COLUMNS
+from raydax.spec.objectives import BLEND, CONSENSUS, CUSTOM, ORACLE, is_import_path
 
 # Facts about the pair. Every trial's record carries them, so that choosing needs no data.
 FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP = "overlap", "scaled-overlap", "share-gap"
@@ -43,7 +44,7 @@ class Evidence:
     target_probabilities: np.ndarray | None = None
     weights: np.ndarray | None = None
     metric: Metric | None = None
-    rule: int = RULE
+    few_columns: int = FEW_COLUMNS
     rare: int = 1
     transfer: float | None = None
     _known: dict[str, float] = field(default_factory=dict, repr=False, init=False)
@@ -92,7 +93,7 @@ def source_cv(evidence: Evidence) -> float:
 
 @_score("iwcv", ALWAYS, ALWAYS)
 def importance_weighted_cv(evidence: Evidence) -> float:
-    emphasis = shift.importance_weights(evidence.source, evidence.target, evidence.rule)
+    emphasis = shift.importance_weights(evidence.source, evidence.target, evidence.few_columns)
     return _source_quality(evidence, emphasis)
 
 
@@ -103,7 +104,7 @@ def neighbours(evidence: Evidence) -> float:
     They are found in one fixed space, which no trial can bend.
     """
     predicted = evidence.target_predictions
-    theirs = predicted[shift.target_neighbours(evidence.target, 1.0, evidence.rule)]
+    theirs = predicted[shift.target_neighbours(evidence.target, 1.0, evidence.few_columns)]
     if theirs.size == 0:
         return 0.0
     chance = (np.bincount(predicted) / len(predicted))[theirs].mean()
@@ -145,7 +146,7 @@ def smoothness(evidence: Evidence) -> float:
     Unlike kappa it does not favour even class shares. Square roots tame heavy tails here.
     """
     predicted = evidence.target_predictions
-    nearest = shift.target_neighbours(evidence.target, 0.5, evidence.rule)
+    nearest = shift.target_neighbours(evidence.target, 0.5, evidence.few_columns)
     return (predicted[nearest] == predicted[:, None]).mean() if nearest.size else 0.0
 
 
@@ -167,7 +168,7 @@ def share_gap(evidence: Evidence) -> float:
 
 @_score(OVERLAP, (BLEND,), (BLEND,))
 def overlap(evidence: Evidence) -> float:
-    return shift.overlap(evidence.source, evidence.target, evidence.rule)
+    return shift.overlap(evidence.source, evidence.target, evidence.few_columns)
 
 
 @_score(SCALED_OVERLAP, (BLEND,), (BLEND,))

@@ -8,9 +8,9 @@ import numpy as np
 from raydax.evaluation import advice
 from raydax.evaluation.agreement import Agreement
 from raydax.evaluation.baselines import is_unadapted
-from raydax.evaluation.blends import Weights, consensus, first_blend, second_blend
+from raydax.evaluation.blends import Weights, blended, consensus
 from raydax.evaluation.records import Trial
-from raydax.spec.objectives import BLEND, CONSENSUS, DEFAULT_OBJECTIVE, RULE, score_name
+from raydax.spec.objectives import BLEND, CONSENSUS, DEFAULT_OBJECTIVE, score_name
 from raydax.spec.space import Setting
 
 ENSEMBLE_SIZE = 10
@@ -20,15 +20,16 @@ BLENDED_SIZE = 15
 
 @dataclass(frozen=True)
 class Choice:
-    """What a study chose. Trials are named by their numbers.
+    """What a study chose. Trials are named by their numbers. A folder stores its fields as JSON.
 
-    members: the ensemble, best first.
+    members: the ensemble, best first. weights: each one's share of the vote; they sum to 1.
     scores: each trial's scores, with those that are known only afterwards, such as `consensus`.
     notes and warnings: sentences for the user.
     """
 
     best: int
     members: tuple[int, ...]
+    weights: tuple[float, ...]
     scores: dict[int, dict[str, float]]
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -48,23 +49,20 @@ def choose(
     trials: Sequence[Trial],
     objective: str,
     source_labels: np.ndarray,
-    rule: int = RULE,
     weights: Weights | None = None,
 ) -> Choice:
     """Choose among complete `trials`, given the source's class numbers (n,) or outputs (n, o).
 
     When several pairs share one setting, each trial holds their draws' rows end to end.
-    `weights` are for trying others than the rule's own.
+    `weights` are for trying others than the blend's own.
     """
-    agreement = Agreement(trials, source_labels, floor=-np.inf if rule == 1 else -1)
+    agreement = Agreement(trials, source_labels)
     settings = [trial.setting for trial in trials]
     scores = {name: np.array([t.scores[name] for t in trials]) for name in common_scores(trials)}
-    scores[CONSENSUS] = consensus(scores, agreement, rule)
+    scores[CONSENSUS] = consensus(scores, agreement)
     size = ENSEMBLE_SIZE
-    if objective == BLEND and rule == 1:
-        scores[BLEND] = first_blend(scores, agreement, settings)
-    elif objective == BLEND:
-        scores[BLEND], size = second_blend(scores, agreement, settings, weights), BLENDED_SIZE
+    if objective == BLEND:
+        scores[BLEND], size = blended(scores, agreement, settings, weights), BLENDED_SIZE
     values = scores[score_name(objective)]
 
     good = values >= np.median(values)
@@ -80,6 +78,7 @@ def choose(
     return Choice(
         best=trials[places[0]].number,
         members=tuple(trials[place].number for place in places),
+        weights=(1 / len(places),) * len(places),
         scores={
             trial.number: {name: float(column[place]) for name, column in scores.items()}
             for place, trial in enumerate(trials)

@@ -12,25 +12,24 @@ from raydax.geometry.kernels import (
 from raydax.geometry.moments import spread_rows
 from raydax.methods.memo import shared
 from raydax.methods.scaling import Scaler
-from raydax.spec.objectives import RULE
+from raydax.spec.conventions import FEW_COLUMNS
 
 NEIGHBOURS = 5
-FEW_COLUMNS = 5
 COMPARED_ROWS = 1500
 
 
-def _directions(Z: np.ndarray, rule: int) -> np.ndarray:
+def _directions(Z: np.ndarray, few_columns: int) -> np.ndarray:
     """Rows of z-scores as they are compared: by cosine, unless they have only a few columns.
 
     There a row's length is much of what is known of it, and in one column all but its sign.
     """
-    return Z if rule > 1 and Z.shape[1] <= FEW_COLUMNS else unit_rows(Z)
+    return Z if Z.shape[1] <= few_columns else unit_rows(Z)
 
 
 @shared
-def target_neighbours(target: np.ndarray, power: float, rule: int) -> np.ndarray:
+def target_neighbours(target: np.ndarray, power: float, few_columns: int) -> np.ndarray:
     scaled = Scaler(power=power).fit_transform(target, X_target=target)
-    return nearest_rows(_directions(scaled, rule), None, NEIGHBOURS)
+    return nearest_rows(_directions(scaled, few_columns), None, NEIGHBOURS)
 
 
 def _pooled_z_scores(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,13 +54,13 @@ def class_shares(numbers: np.ndarray, classes: int) -> np.ndarray:
 
 
 @shared
-def overlap(source: np.ndarray, target: np.ndarray, rule: int = RULE) -> float:
+def overlap(source: np.ndarray, target: np.ndarray, few_columns: int = FEW_COLUMNS) -> float:
     """How often a target row's nearest rows are source rows, relative to chance.
 
     Near 1 the target lies among the source's rows; at 0 the domains are apart.
     """
     Z, kept = _compared(source, target)
-    nearest = nearest_rows(_directions(Z, rule), None, NEIGHBOURS)[len(kept) :]
+    nearest = nearest_rows(_directions(Z, few_columns), None, NEIGHBOURS)[len(kept) :]
     return min(1.0, float(np.mean(nearest < len(kept)) * len(Z) / len(kept)))
 
 
@@ -92,12 +91,14 @@ def target_shares(source: np.ndarray, labels: np.ndarray, target: np.ndarray) ->
 
 
 @shared
-def importance_weights(source: np.ndarray, target: np.ndarray, rule: int = RULE) -> np.ndarray:
+def importance_weights(
+    source: np.ndarray, target: np.ndarray, few_columns: int = FEW_COLUMNS
+) -> np.ndarray:
     """An estimate (n,) of p_target / p_source at each source row, with mean 1.
 
     It counts the target rows that have the row among their 5 nearest source rows. One is
     added, so that a few rows cannot take all the weight.
     """
-    Zs, Zt = (_directions(Z, rule) for Z in _pooled_z_scores(source, target))
+    Zs, Zt = (_directions(Z, few_columns) for Z in _pooled_z_scores(source, target))
     counts = np.bincount(nearest_rows(Zt, Zs, NEIGHBOURS).ravel(), minlength=len(Zs)) + 1
     return counts / counts.mean()

@@ -11,7 +11,7 @@ from raydax.evaluation.metrics import metric_named
 from raydax.methods.learners.base import PLAIN, Context
 from raydax.methods.pipeline import Pipeline
 from raydax.methods.registry import build_pipeline, effective
-from raydax.spec.objectives import RULE
+from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.space import Setting
 
 
@@ -29,7 +29,7 @@ class Task:
 
     scaling: the data's default. keys: fingerprints of the two arrays, which name them in the memo.
     weights, groups: the source rows' (n,), or None. metric: its name; None for the kind's default.
-    rule: the version under which trials are scored. keeps_scores: whether they keep class scores.
+    keeps_scores: whether trials keep class scores.
     marks: how many of the last columns only say that a cell was empty.
     sources (n,): where the source pools several, the number of each row's own; otherwise None.
     """
@@ -44,7 +44,7 @@ class Task:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     metric: str | None = None
-    rule: int = RULE
+    conventions: Conventions = CURRENT
     keeps_scores: bool = True
     marks: int = 0
     sources: np.ndarray | None = None
@@ -63,13 +63,12 @@ class Task:
         return effective(setting, self.kind, int(self.labels.max()) + 1)
 
     def pipeline(self, setting: Setting) -> Pipeline:
-        return pipeline_of(setting, self.kind, self.scaling, self.rule, self.marks)
+        setting = self.conventions.defaults | setting
+        return build_pipeline(setting, self.kind, self.scaling, self.marks)
 
-
-def pipeline_of(setting: Setting, kind: Kind, scaling: str, rule: int, marks: int) -> Pipeline:
-    if rule == 1:  # refinement then turned every learner into a ridge
-        setting = {"refine_by": "ridge", **setting}
-    return build_pipeline(setting, kind, scaling, marks)
+    @property
+    def rule(self) -> Setting:
+        return self.conventions.defaults
 
 
 def numbered(labels: np.ndarray, regression: bool) -> tuple[np.ndarray | None, np.ndarray]:
@@ -100,7 +99,7 @@ def make_task(
     seed: int = 0,
     context: Context = PLAIN,
     metric: str | None = None,
-    rule: int = RULE,
+    conventions: Conventions = CURRENT,
     keeps_scores: bool = True,
     marks: int = 0,
     sources: np.ndarray | None = None,
@@ -132,7 +131,7 @@ def make_task(
         weights=context.weights,
         groups=context.groups,
         metric=metric,
-        rule=rule,
+        conventions=conventions,
         keeps_scores=keeps_scores,
         marks=marks,
         sources=None if sources is None else sources[rows],

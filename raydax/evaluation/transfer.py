@@ -4,10 +4,11 @@ import numpy as np
 
 from raydax.evaluation.calibration import packed, unpacked
 from raydax.evaluation.metrics import Answers, accuracy, error, metric_named, rarest_class
-from raydax.evaluation.task import Task, pipeline_of
+from raydax.evaluation.task import Task
 from raydax.geometry.moments import spread_rows
 from raydax.methods.learners.base import Context, decided, no_scores
 from raydax.methods.memo import shared
+from raydax.methods.registry import build_pipeline
 from raydax.methods.sources import FEWEST_ROWS
 from raydax.methods.statistics import take_rows
 from raydax.spec.space import Setting
@@ -36,7 +37,7 @@ def _margins(
     recipe: tuple, X: np.ndarray, y: np.ndarray, by_row: tuple, train: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
     """No target enters, so all targets share it. `by_row`: weights, groups and sources."""
-    pipeline, Xt = pipeline_of(dict(recipe[0]), *recipe[1:]), take_rows(X, test)
+    pipeline, Xt = build_pipeline(dict(recipe[0]), *recipe[1:]), take_rows(X, test)
     context = Context(*by_row[:2]).take(train)
     pipeline.fit_stages(take_rows(X, train), y[train], Xt, context, by_row[2][train])
     return pipeline.margins(Xt, no_scores(y, 0).shape[1])
@@ -52,7 +53,8 @@ def transfer(
     if task.sources is None or not (held := turns(task)):
         return None
     metric = metric_named(task.metric, task.kind == "regression")
-    recipe = (tuple(sorted(setting.items())), task.kind, task.scaling, task.rule, task.marks)
+    setting = task.conventions.defaults | setting
+    recipe = (tuple(sorted(setting.items())), task.kind, task.scaling, task.marks)
     by_row, rare = (task.weights, task.groups, task.sources), rarest_class(task.labels)
     qualities, figures = [], np.full(task.sources.max() + 1, np.nan)
     for source, (train, test) in held.items():

@@ -77,7 +77,7 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
         target_probabilities=probabilities[1],
         weights=context.weights,
         metric=metric,
-        rule=task.rule,
+        few_columns=task.conventions.few_columns,
         rare=rare,
     )
     return evidence, kept | {"predictions": predictions[1]}

@@ -13,10 +13,11 @@ from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset
 from raydax.data.formats import legible
 from raydax.errors import InputError
+from raydax.spec.conventions import CURRENT
 from raydax.spec.job import Job
 from raydax.spec.locations import check_data_dir, check_uploaded
 from raydax.spec.reading import ReadOptions
-from raydax.store.manifest import FOLDER_OF_DOMAINS, FORMAT, OWN_FILES, InputFile
+from raydax.store.manifest import FOLDER_OF_DOMAINS, OWN_FILES, InputFile
 
 if TYPE_CHECKING:
     from raydax.data.own import OwnData, Sources
@@ -67,10 +68,10 @@ def located(job: Job) -> dict[str, InputFile]:
     return files
 
 
-def load_inputs(job: Job, objects: dict[str, Any], version: int = FORMAT) -> Inputs:
+def load_inputs(job: Job, objects: dict[str, Any], version: int = CURRENT.encoding) -> Inputs:
     """`objects` are arrays or frames given from Python, by the name of their argument.
 
-    `version` is the format of the folder, whose rules for encoding a table stay as they were.
+    `version` is the `encoding` of the folder's conventions.
     """
     options = read_options(job)
     if has_own_data(job, objects):
@@ -94,7 +95,7 @@ def load_inputs(job: Job, objects: dict[str, Any], version: int = FORMAT) -> Inp
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """job: with only this target. sources, own: read them, given the folder's format."""
+    """job: with only this target. sources, own: read them, given the folder's encoding."""
 
     name: str
     job: Job
@@ -102,7 +103,7 @@ class Target:
     sources: Callable[[int], "Sources"]
     own: Callable[["Sources"], "OwnData"]
 
-    def load(self, version: int = FORMAT) -> Inputs:
+    def load(self, version: int = CURRENT.encoding) -> Inputs:
         own = self.own(self.sources(version))
         return Inputs(own.dataset, OWN_FILES, self.title, own)
 
@@ -119,12 +120,12 @@ def targets_of(job: Job, objects: dict[str, Any]) -> list[Target]:
     else:
         targets = _targets_apart(job, objects)
     if len(targets) > 1:
-        targets[0].sources(FORMAT)
+        targets[0].sources(CURRENT.encoding)
     return targets
 
 
 def _once(read: Callable[[int], "Sources"]) -> Callable[[int], "Sources"]:
-    """Read once for each format, and rid of any source whose labels mean nothing."""
+    """Read once for each encoding, and rid of any source whose labels mean nothing."""
 
     @functools.cache
     def sources(version: int) -> "Sources":

@@ -13,11 +13,12 @@ from raydax.search.inputs import Inputs, input_files, load_inputs
 from raydax.search.methods import method_record
 from raydax.search.plan import RUNS, Plan, make_plan
 from raydax.search.studies.study import Lane, Study
+from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import Job
 from raydax.spec.locations import SQLITE, lasting
-from raydax.spec.objectives import ORACLE, RULE
+from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Folder
-from raydax.store.manifest import FORMAT, Manifest, MethodRecord, continued, first_difference
+from raydax.store.manifest import Manifest, MethodRecord, continued, first_difference
 from raydax.store.owned import When
 from raydax.store.targets import Targets
 from raydax.store.teaching import read_labels
@@ -43,36 +44,36 @@ def reading_of(inputs: Inputs) -> str | None:
 
 
 def plan_under(
-    job: Job, inputs: Inputs, methods: dict[str, MethodRecord], version: int, rule: int
+    job: Job, inputs: Inputs, methods: dict[str, MethodRecord], _: object, conventions: Conventions
 ) -> Plan:
-    """The plan for a folder of this format and rule."""
-    plan = make_plan(job, inputs, methods, rule)
-    plan.manifest.format, plan.manifest.reading = version, reading_of(inputs)
+    """The plan for a folder of these conventions."""
+    plan = make_plan(job, inputs, methods, conventions)
+    plan.manifest.reading = reading_of(inputs)
     return plan
 
 
 def planned(
     job: Job, methods: dict[str, MethodRecord], objects: dict[str, Any]
 ) -> tuple[Inputs, Plan]:
-    """The data and the plan, under the rules of the folder that the job continues, if any.
+    """The data and the plan, under the conventions of the folder that the job continues, if any.
 
-    The default folder is named after the encoded data, so each older format has its own.
+    The default folder is named after the encoded data, so its name depends on the conventions.
     """
     names = job.model_dump(mode="json", include={"data", "source", "target"})
-    older: dict[tuple[int, int], list[Path]] = {}
+    others: dict[Path, Conventions] = {}
     for path in [lasting(job.out)] if job.out else lasting(RUNS).glob("*"):
         with contextlib.suppress(InputError, OSError):
             stored = Folder(path).manifest()
             alike = job.out or all(stored.job.get(key) == name for key, name in names.items())
-            if alike and (stored.format, stored.rule) != (FORMAT, RULE):
-                older.setdefault((stored.format, stored.rule), []).append(path)
-    for (version, rule), paths in older.items():
-        inputs = load_inputs(job, objects, version)
-        plan = plan_under(job, inputs, methods, version, rule)
-        if job.out or lasting(plan.default_out()) in paths:
+            if alike and stored.conventions != CURRENT:
+                others[path] = stored.conventions
+    for conventions in {repr(each): each for each in others.values()}.values():
+        inputs = load_inputs(job, objects, conventions.encoding)
+        plan = plan_under(job, inputs, methods, None, conventions)
+        if job.out or others.get(lasting(plan.default_out())) == conventions:
             return inputs, plan
     inputs = load_inputs(job, objects)
-    return inputs, plan_under(job, inputs, methods, FORMAT, RULE)
+    return inputs, plan_under(job, inputs, methods, None, CURRENT)
 
 
 @contextlib.contextmanager

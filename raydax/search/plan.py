@@ -24,8 +24,9 @@ from raydax.methods.learners.base import Context
 from raydax.methods.registry import SOURCES_KEY, adapter_class
 from raydax.search.inputs import Inputs
 from raydax.search.methods import fitted_methods
+from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import DEFAULT_SPLITS, Job
-from raydax.spec.objectives import ORACLE, RULE
+from raydax.spec.objectives import ORACLE
 from raydax.spec.unheeded import unheeded_options
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
 
@@ -107,7 +108,9 @@ def _for_one_source(method: MethodRecord) -> MethodRecord:
     return method.model_copy(update={"space": space.model_copy(update=fewer)})
 
 
-def make_plan(job: Job, inputs: Inputs, methods: dict[str, MethodRecord], rule: int = RULE) -> Plan:
+def make_plan(
+    job: Job, inputs: Inputs, methods: dict[str, MethodRecord], conventions: Conventions = CURRENT
+) -> Plan:
     dataset, regression = inputs.dataset, inputs.dataset.kind == "regression"
     for method in methods.values():
         check_objective(method.objective, regression)
@@ -137,7 +140,8 @@ def make_plan(job: Job, inputs: Inputs, methods: dict[str, MethodRecord], rule: 
     }
     tasks, pairs = {}, {}
     # Over many draws they would fill the memory, and a benchmark's default metric reads none.
-    keeps_scores = rule > 1 and (splits == 1 or not default_metric or inputs.own is not None)
+    wanted = splits == 1 or not default_metric or inputs.own is not None
+    keeps_scores = conventions.keeps_scores and wanted
     for names in _pair_names(job, dataset):
         source, target = dataset.pair(*names)
         assert source.labels is not None
@@ -157,7 +161,7 @@ def make_plan(job: Job, inputs: Inputs, methods: dict[str, MethodRecord], rule: 
             per_class=per_class,
             context=context,
             keeps_scores=keeps_scores,
-            rule=rule,
+            conventions=conventions,
             marks=dataset.marks,
             sources=source.sources,
             **identity.model_dump(exclude={"data", "task", "scope"}),
@@ -183,7 +187,7 @@ def make_plan(job: Job, inputs: Inputs, methods: dict[str, MethodRecord], rule: 
             domains[target.name].labels = graded
         notes += _small_classes(source.name, classes, labels, job.folds, domains[source.name])
     manifest = Manifest(
-        rule=rule,
+        conventions=conventions,
         id=uuid.uuid4().hex,
         title=inputs.title,
         identity=identity,

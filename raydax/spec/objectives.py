@@ -1,12 +1,13 @@
-"""The objectives that are not a trial's own scores, and the version of the rule that chooses."""
+"""The objectives that are not a trial's own scores."""
+
+from raydax.spec.conventions import CURRENT
 
 DEFAULT_OBJECTIVE = "product"
 BLEND = "blend"
 CONSENSUS = "consensus"
 ORACLE = "oracle"
 CUSTOM = "custom"
-# A folder names the rule under which its trials were scored and chosen among, and keeps it.
-RULE = 2
+RULE = CURRENT
 
 
 def is_import_path(objective: str) -> bool:

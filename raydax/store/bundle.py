@@ -18,7 +18,7 @@ def records_of(folder: Folder) -> Files:
     """All that the outputs derive from, besides the data."""
     names = (MANIFEST, TAUGHT_LABELS, f"{PRIVATE}/{TAUGHT_LABELS}")
     paths = [folder.ledger.path, *(folder.path / name for name in names)]
-    archives = (path for kind in RECORDS for path in (folder.path / kind).rglob("[0-9]*.npz"))
+    archives = (path for kind in RECORDS for path in (folder.path / kind).rglob("*.npz"))
     return _read(folder, [*paths, *archives])
 
 
@@ -33,7 +33,8 @@ def unpacked(files: Files, path: Path) -> Folder:
 def derived_in(copy: Folder) -> Files:
     """What writing the outputs has put in a copy."""
     outputs = [path for name, path in copy.own_files().items() if is_output(name)]
-    return _read(copy, [*outputs, *copy.path.glob("views/*/*.npz"), copy.path / DERIVED])
+    records = [*copy.path.glob("views/*/*.npz"), *copy.path.glob("batches/*/*/choice.npz")]
+    return _read(copy, [*outputs, *records, copy.path / DERIVED])
 
 
 def take_derived(folder: Folder, files: Files) -> None:

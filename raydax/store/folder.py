@@ -1,10 +1,13 @@
 """The output folder. Its finished batches are the record; all else can be rebuilt from them."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import filelock
 import numpy as np
@@ -14,8 +17,10 @@ from raydax.evaluation.metrics import Metric, metric_named
 from raydax.evaluation.outcome import Outcome, conclude
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
+from raydax.evaluation.selection import Choice, choose
 from raydax.evaluation.teaching.answers import TaughtSelection, digest_of, without_rows
-from raydax.store import archives, manifest_file, teaching
+from raydax.migrate.choices import old_choice
+from raydax.store import archives, choices, manifest_file, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
 from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
@@ -101,7 +106,10 @@ class Folder(OwnFiles):
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
+        """An earlier format's choices are stored first, so that a kill between loses none."""
         self.ledger.start()
+        if (stored := manifest_file.read_manifest(self.path)) and stored.lifted_from:
+            self.choose()
         if kept := manifest_file.write_manifest(self.path, manifest):
             self._tell_kept(MANIFEST, kept)
 
@@ -136,9 +144,22 @@ class Folder(OwnFiles):
         return {trial.number: trial for path in paths for trial in archives.read_batch(path)}
 
     def read(self) -> Search:
-        """Everything finished so far, chosen among and graded. Safe while a search runs."""
+        """Everything finished so far, graded. Writes nothing, and is safe while a search runs.
+
+        A study whose stored choice doesn't cover its trials is chosen among for this reading only.
+        """
+        return self._read(store_choices=False)
+
+    def choose(self) -> Search:
+        """`read`, and store the choices that had to be made. For the driver that added trials."""
+        return self._read(store_choices=True)
+
+    def _read(self, store_choices: bool) -> Search:
         # Listed first, so that a batch which arrives meanwhile is not taken for lost.
-        lost = {n for n in self.ledger.entries() if is_record(n) and not n.startswith("views/")}
+        listed = set(filter(is_record, self.ledger.entries()))
+        lost = {
+            name for name in listed if Path(name).stem.isdigit() and not name.startswith("views/")
+        }
         batches = self.path.glob("batches/*/*/[0-9][0-9][0-9][0-9][0-9].npz")
         lost |= {path.relative_to(self.path).as_posix() for path in batches}
         manifest = self.manifest()
@@ -148,13 +169,33 @@ class Folder(OwnFiles):
         rows = np.array(list(labels), dtype=int)
         pairs = {number: pair and without_rows(pair, rows) for number, pair in pairs.items()}
         outcomes = []
+
+        def choice_in(record: str, trials: Sequence[Trial], *rest: Any) -> Choice:
+            stored, covered = choices.read_choice(self.path / record), choices.coverage(trials)
+            if stored and stored[0] == covered:
+                return stored[1]
+            if manifest.lifted_from:
+                choice = choices.as_choice(old_choice(manifest.lifted_from, trials, *rest))
+            else:
+                choice = choose(trials, *rest)
+            if store_choices:
+                with self.recording(record) as path:
+                    choices.write_choice(path, covered, choice)
+            elif not stored and record in listed:
+                lost.add(record)
+            return choice
+
         for name, method in manifest.methods.items():
             found = {number: self.trials(name, number) for number in pairs}
             lost -= {batch_name(name, number, trial) for number in found for trial in found[number]}
-            runs = [(pair, found[number]) for number, pair in pairs.items() if pair]
-            for study in [runs] if manifest.identity.scope == "shared" else [[r] for r in runs]:
+            studies = defaultdict(list)
+            for number, pair in pairs.items():
+                if pair:
+                    first = 0 if manifest.identity.scope == "shared" else number
+                    studies[choices.choice_name(name, first)].append((pair, found[number]))
+            for record, study in studies.items():
                 if any(trials for _, trials in study):
-                    outcomes += conclude(name, method.objective, study, manifest.rule)
+                    outcomes += conclude(name, method.objective, study, partial(choice_in, record))
         damage = self._damage(sorted(lost) + self._lost_views())
         search = Search(manifest, [outcome for outcome in outcomes if outcome.trials], damage)
         if (delivered := search.delivered) is None:

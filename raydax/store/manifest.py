@@ -5,10 +5,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from raydax.data.dataset import Kind
+from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.objectives import ORACLE
 from raydax.spec.space import Space
 
-FORMAT = 2
+FORMAT = 3
 OWN_FILES = "own files"
 FOLDER_OF_DOMAINS = "a folder of domains"
 
@@ -28,7 +29,7 @@ class Identity(BaseModel):
     folds: int
     seed: int
     scope: str
-    # The default folder is named after the repr, which must stay that of format 1.
+    # The default folder is named after the repr, and that name must lead to it for ever.
     metric: str | None = Field(None, repr=False)
 
 
@@ -63,7 +64,7 @@ class Manifest(BaseModel):
     pairs: only ever appended to, since a pair's files are named by its place here.
     methods: those of the latest command first, in its order. job: that command, for the record.
     code: by import path, a digest of the user's own adapters and score functions.
-    rule: the version of the rule that scores the trials and chooses; format 1 names none.
+    lifted_from: the format that the file still has, if that is an earlier one. Never written.
     inputs: by option, the files of a user's own data. tracking_store: MLflow's, if it is a file.
     reading: a digest of what the outputs show of that data and no trial sees, such as the ids.
     target: its name, if the search is one of several in a folder's targets/.
@@ -71,7 +72,8 @@ class Manifest(BaseModel):
     """
 
     format: int = FORMAT
-    rule: int = 1
+    lifted_from: int | None = Field(None, exclude=True)
+    conventions: Conventions = CURRENT
     id: str
     title: str
     status: Literal["running", "stopped", "failed", "finished"] = "running"
@@ -88,6 +90,10 @@ class Manifest(BaseModel):
     target: str | None = None
     tracking_store: str | None = None
     packages: dict[str, str] = {}
+
+    @property
+    def rule(self) -> Conventions:
+        return self.conventions
 
     @property
     def own_data(self) -> bool:

@@ -1,5 +1,6 @@
 """Keeping search.yaml: with a checksum, and with a second copy that stands in for a damaged one."""
 
+import functools
 import hashlib
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import yaml
 
 from raydax.data.writing import atomic_write, set_aside
 from raydax.errors import InputError
+from raydax.migrate.manifests import lifted_manifest
 from raydax.store.manifest import FORMAT, Manifest
 from raydax.store.owned import MANIFEST, PRIVATE
 
@@ -20,6 +22,7 @@ def _bytes(path: Path) -> bytes:
     return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
 
 
+@functools.lru_cache(4)  # a command reads it many times
 def _mapping(text: bytes) -> dict:
     try:
         content = yaml.safe_load(text)
@@ -30,7 +33,7 @@ def _mapping(text: bytes) -> dict:
 
 def _whole(text: bytes) -> Manifest | None:
     """None unless the checksum holds; or, where there is none, unless no part is missing."""
-    content = _mapping(text)
+    content = lifted_manifest(_mapping(text))
     if "checksum" in content:
         if text != _sealed(text.partition(b"\n")[2]):
             return None
@@ -41,7 +44,7 @@ def _whole(text: bytes) -> Manifest | None:
     except ValueError:
         return None
     named = {name for pair in manifest.pairs for name in pair}
-    sound = manifest.format <= FORMAT and manifest.methods and named <= manifest.domains.keys()
+    sound = manifest.format == FORMAT and manifest.methods and named <= manifest.domains.keys()
     return manifest if sound else None
 
 

@@ -50,9 +50,8 @@ def test_a_flipped_bit_in_an_archive_never_raises_or_changes_a_value(tmp_path):
 
 def test_the_second_copy_stands_in_for_a_damaged_manifest(out):
     folder, path = Folder(out), out / "search.yaml"
-    manifest = folder.manifest()
-    folder.write_manifest(manifest)
-    text = path.read_bytes()
+    folder.write_manifest(folder.manifest())
+    manifest, text = folder.manifest(), path.read_bytes()
     for damaged in [*cuts(text)[::3], text.replace(b"seed: 0", b"seed: 1"), flipped(text, 3)]:
         path.write_bytes(damaged)
         assert folder.manifest() == manifest

@@ -1,6 +1,9 @@
 """What any released version stored still opens and resumes."""
 
+import contextlib
+import itertools
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +12,13 @@ import pytest
 
 from raydax.errors import InputError
 from raydax.predict import load_model
+from raydax.store.choices import read_choice, write_choice
+from raydax.store.folder import Folder
 from raydax.store.manifest import FORMAT
 from tests.store.formats.make import BENCHMARK, arrays
 
 FORMATS = Path(__file__).parent / "formats"
-pytestmark = pytest.mark.parametrize("version", range(1, FORMAT + 1))
+pytestmark = pytest.mark.parametrize("version", sorted(int(p.name) for p in FORMATS.glob("[0-9]")))
 
 
 def copied(version, name, tmp_path):
@@ -70,3 +75,51 @@ def test_a_later_format_asks_for_an_upgrade(version, search, tmp_path):
     manifest.write_text(manifest.read_text().replace(f"format: {version}", f"format: {FORMAT + 1}"))
     with pytest.raises(InputError, match="upgrade raydax"):
         search(**BENCHMARK)
+
+
+def choices(out):
+    return [outcome.choice for outcome in Folder(out).read().outcomes]
+
+
+def contents(out):
+    return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["benchmark", "own"])
+def test_reading_writes_nothing_and_lifting_survives_a_kill_at_each_write(
+    version, name, tmp_path, monkeypatch
+):
+    out = copied(version, name, tmp_path)
+    before, chosen = contents(out), choices(out)
+    assert contents(out) == before
+    rename = Path.replace
+    for writes in itertools.count():
+        left = iter(range(writes))
+
+        def replace_or_die(self, target, left=left):
+            if next(left, None) is None:
+                raise KeyboardInterrupt
+            return rename(self, target)
+
+        shutil.rmtree(out)
+        folder = Folder(copied(version, name, tmp_path))
+        with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+            patch.setattr(Path, "replace", replace_or_die)
+            folder.write_manifest(folder.manifest())
+        assert (choices(out), folder.read().damage) == (chosen, [])
+        if f"format: {FORMAT}" in (out / "search.yaml").read_text():
+            break
+
+
+def test_a_stored_choice_stands_until_trials_are_added(version, search, tmp_path):
+    out, file = copied(version, "own", tmp_path), "batches/auto/0/choice.npz"
+    search(*arrays(), trials=8)
+    covered, choice = read_choice(out / file)
+    planted = replace(choice, best=5, members=(5, 2), weights=(0.75, 0.25))
+    write_choice(out / file, covered, planted)
+    ensemble = Folder(out).read().outcomes[0].selections["ensemble"]
+    assert (ensemble.members, ensemble.weights) == ((5, 2), (0.75, 0.25))
+    search(*arrays(), trials=9)
+    assert list(choices(out)[0].scores) == list(range(9))
+    (out / file).unlink()
+    assert file in Folder(out).read().damage[0]

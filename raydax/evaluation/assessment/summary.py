@@ -42,7 +42,7 @@ def assessed(
     taught: Taught | None = None,
     unadapted: Outcome | None = None,
 ) -> "Model":
-    """The model with its verdict. One whose trials kept no scores, as in format 1, gets none.
+    """The model with its verdict. One whose trials kept no scores gets none.
 
     `outcome` is the label-free study's, and `unadapted` that of the method `none`.
     """
