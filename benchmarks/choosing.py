@@ -18,7 +18,7 @@ from raydax.evaluation.baselines import NOT_ADAPTING
 from raydax.evaluation.blends import Weights
 from raydax.evaluation.selection import choose
 from raydax.evaluation.voting import combine
-from raydax.spec.objectives import BLEND, RULE
+from raydax.spec.objectives import BLEND
 
 GRIDS = {
     False: [Weights(0.5, *rest) for rest in itertools.product((0.5, 1), (0.5, 1), (0, 1, 2))],
@@ -30,9 +30,9 @@ def row_name(record: Record) -> str:
     return record.set if record.family == FIELD else record.family
 
 
-def chosen_by(record: Record, rule: int = RULE, weights: Weights | None = None) -> float:
+def chosen_by(record: Record, weights: Weights | None = None) -> float:
     trials = [trial for trial in record.trials.values() if trial.complete]
-    members = choose(trials, BLEND, record.pair.source_labels, rule, weights).members
+    members = choose(trials, BLEND, record.pair.source_labels, weights).members
     predictions = np.stack([record.trials[number].predictions[0] for number in members])
     return record.grade(combine(predictions, record.pair.regression)[0])
 
@@ -66,7 +66,6 @@ def figures_of(record: Record) -> dict[str, float]:
     predicted = outcome.prediction()
     figures = {
         NOT_ADAPTING: grades[outcome.baselines[NOT_ADAPTING]],
-        "first rule": chosen_by(record, rule=1),
         "auto": record.grade(predicted.values[0]),
         "oracle": (min if record.pair.regression else max)(grades.values()),
     }

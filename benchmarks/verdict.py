@@ -28,7 +28,6 @@ from raydax.evaluation.metrics import METRICS, Answers, Metric, accuracy, error
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.teaching.lesson import Lesson
 from raydax.evaluation.teaching.teacher import Teacher
-from raydax.spec.objectives import RULE
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
 TAILS = 0.04, 0.1
@@ -78,7 +77,7 @@ class Case:
             return self.predicted
         members, pair = self.record.outcome.members, self.record.pair
         committee = [trial for trial in self.record.trials.values() if trial.complete]
-        decision = decide(members, committee, replace(pair, metric_name=metric.name), RULE)
+        decision = decide(members, committee, replace(pair, metric_name=metric.name))
         return first_draw(decision.of_trials(members))
 
 

@@ -82,13 +82,13 @@ class Searched:
         from raydax.report.targets import rank_again
         from raydax.search.outputs import write_outputs
 
-        folder, job = Folder(self.path), self.job
+        folder = Folder(self.path)
         search = folder.read()
         manifest = search.manifest
         manifest.warnings = list(self.plan.manifest.warnings)
         manifest.inputs, manifest.reading = self.plan.manifest.inputs, self.plan.manifest.reading
         folder.tidy()
-        result = write_outputs(folder, search, self.plan, self.inputs, read_options(job))
+        result = write_outputs(folder, search, self.plan, self.inputs, self.inputs.options)
         folder.write_manifest(manifest)
         result.warnings.extend(filter(None, [self._track(manifest)]))
         result.warnings += rank_again(self.path)
@@ -139,8 +139,8 @@ def reopened(path: Path, moved: dict[str, list[Path]], tracking_uri: str | None 
         for role, file in now.items()
         if role not in manifest.inputs or manifest.inputs[role].sha256 != file.sha256
     ]
-    inputs = load_inputs(job, {}, manifest.format)
-    plan = plan_under(job, inputs, manifest.methods, manifest.format, manifest.rule)
+    inputs = load_inputs(job, {}, manifest.conventions.skip)
+    plan = plan_under(job, inputs, manifest.methods, manifest.conventions)
     plan.manifest.inputs = now
     # A file may change in what no trial saw, such as a column of notes.
     if difference := first_difference(manifest, plan.manifest):

@@ -2,10 +2,21 @@
 
 from typing import Any
 
+# The steps of reading that came after each format.
+_AFTER_2 = (
+    "dates",
+    "clocks",
+    "missing-codes",
+    "padded-codes",
+    "spellings",
+    "copies",
+    "cross-fitting",
+)
+SKIPPED = {1: (*_AFTER_2, "marks", "reduction", "largest-file", "further-files"), 2: _AFTER_2}
 # In full, since they must not follow a new search's.
 _CONVENTIONS: dict[int, dict[str, Any]] = {
-    1: {"defaults": {"refine_by": "ridge"}, "few_columns": 0, "keeps_scores": False, "encoding": 1},
-    2: {"defaults": {}, "few_columns": 5, "keeps_scores": True, "encoding": 2},
+    1: {"defaults": {"refine_by": "ridge"}, "few_columns": 0, "keeps_scores": False},
+    2: {"defaults": {}, "few_columns": 5, "keeps_scores": True},
 }
 
 
@@ -13,5 +24,6 @@ def lifted_manifest(content: dict[str, Any]) -> dict[str, Any]:
     """The file's content as format 3 has it. That of any other format comes back as it is."""
     if (old := content.get("format")) not in (1, 2):
         return content
-    kept = {key: value for key, value in content.items() if key != "rule"}
-    return kept | {"format": 3, "conventions": _CONVENTIONS[old], "lifted_from": old}
+    kept = {key: value for key, value in content.items() if key not in ("rule", "reading")}
+    conventions = _CONVENTIONS[old] | {"skip": SKIPPED[old]}
+    return kept | {"format": 3, "conventions": conventions, "lifted_from": old}

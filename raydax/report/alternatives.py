@@ -34,10 +34,10 @@ class Alternative:
     lead: Gain | None
 
 
-def _alone(outcome: Outcome, number: int, rule: int) -> Outcome:
+def _alone(outcome: Outcome, number: int) -> Outcome:
     """As if that one trial had been chosen."""
     trials = [outcome.trials[number]]
-    selection = Selection((number,), decide(trials, trials, outcome.pair, rule), None)
+    selection = Selection((number,), decide(trials, trials, outcome.pair), None)
     return replace(outcome, selections={outcome.headline: selection})
 
 
@@ -56,9 +56,9 @@ def alternatives(search: Search, outcome: Outcome) -> list[Alternative]:
             lead = None if theirs is ours else paired_gain(pair, ours, theirs)
         return Alternative(name, on_source, differs, figure, lead)
 
-    rule, baselines = search.manifest.rule, outcome.baselines
+    baselines = outcome.baselines
     others = [
-        row(_NAMES.get(name, name), _alone(outcome, n, rule), outcome.trials[n].prediction())
+        row(_NAMES.get(name, name), _alone(outcome, n), outcome.trials[n].prediction())
         for name, n in baselines.items()
     ]
     for plain in search.outcomes:

@@ -56,7 +56,7 @@ class Standing:
             return self.error or ""
         if self.verdict == UNFINISHED:
             return "Its search has not finished. The same command goes on with it."
-        if self.manifest.rule == 1:
+        if not self.manifest.conventions.keeps_scores:
             return "Its search was begun by an earlier raydax, which gave no verdict."
         return "Its summary.json is missing or was edited. Its search's command restores it."
 

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,9 @@ from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset
 from raydax.data.formats import legible
 from raydax.errors import InputError
-from raydax.spec.conventions import CURRENT
 from raydax.spec.job import Job
 from raydax.spec.locations import check_data_dir, check_uploaded
-from raydax.spec.reading import ReadOptions
+from raydax.spec.reading import ReadOptions, Step
 from raydax.store.manifest import FOLDER_OF_DOMAINS, OWN_FILES, InputFile
 
 if TYPE_CHECKING:
@@ -24,19 +23,31 @@ if TYPE_CHECKING:
 
 ARRAYS = ("X", "y", "X_target", "y_target", "groups", "weights", "domains")
 
+Steps = tuple[Step, ...]
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """origin: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`. title: a name for people."""
+    """origin: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`. title: a name for people.
+
+    options: how the data was read, and so how its model reads new rows.
+    """
 
     dataset: Dataset
     origin: str
     title: str
     own: "OwnData | None" = None
+    options: ReadOptions = field(default_factory=ReadOptions)
 
 
-def read_options(job: Job) -> ReadOptions:
-    return ReadOptions(**job.model_dump(include=set(ReadOptions.model_fields)))
+def read_options(job: Job, skip: Steps = ()) -> ReadOptions:
+    """`skip`: the steps of reading that the conventions of the job's folder leave out."""
+    given = job.model_dump(include=set(ReadOptions.model_fields))
+    return ReadOptions(**given | {"skip": list(dict.fromkeys([*job.skip, *skip]))})
+
+
+def _read(job: Job, skip: Steps) -> tuple[ReadOptions, int]:
+    return read_options(job, skip), 1 if "marks" in skip else 2 if skip else 3
 
 
 def has_own_data(job: Job, objects: dict[str, Any]) -> bool:
@@ -68,17 +79,14 @@ def located(job: Job) -> dict[str, InputFile]:
     return files
 
 
-def load_inputs(job: Job, objects: dict[str, Any], version: int = CURRENT.encoding) -> Inputs:
-    """`objects` are arrays or frames given from Python, by the name of their argument.
-
-    `version` is the `encoding` of the folder's conventions.
-    """
+def load_inputs(job: Job, objects: dict[str, Any], skip: Steps = ()) -> Inputs:
+    """`objects` are arrays or frames given from Python, by the name of their argument."""
     options = read_options(job)
     if has_own_data(job, objects):
         first, *others = targets_of(job, objects)
         if others:
             raise InputError("give one target here")
-        return first.load(version)
+        return first.load(skip)
     if job.source or job.target:
         raise InputError("--source and --target don't go with this --data; use --pairs")
     if job.benchmark:
@@ -89,23 +97,25 @@ def load_inputs(job: Job, objects: dict[str, Any], version: int = CURRENT.encodi
         return Inputs(load_benchmark(job.benchmark, job.data_dir), job.benchmark, job.benchmark)
     from raydax.data.own import load_folder
 
-    dataset = load_folder(Path(str(job.data)).expanduser(), options, version=version)
+    dataset = load_folder(
+        Path(str(job.data)).expanduser(), (how := _read(job, skip))[0], version=how[1]
+    )
     return Inputs(dataset, FOLDER_OF_DOMAINS, dataset.name)
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """job: with only this target. sources, own: read them, given the folder's encoding."""
+    """job: with only this target. sources, own: read them, given the steps to skip."""
 
     name: str
     job: Job
     title: str
-    sources: Callable[[int], "Sources"]
+    sources: Callable[[Steps], "Sources"]
     own: Callable[["Sources"], "OwnData"]
 
-    def load(self, version: int = CURRENT.encoding) -> Inputs:
-        own = self.own(self.sources(version))
-        return Inputs(own.dataset, OWN_FILES, self.title, own)
+    def load(self, skip: Steps = ()) -> Inputs:
+        own = self.own(self.sources(skip))
+        return Inputs(own.dataset, OWN_FILES, self.title, own, read_options(self.job, skip))
 
 
 def targets_of(job: Job, objects: dict[str, Any]) -> list[Target]:
@@ -120,16 +130,16 @@ def targets_of(job: Job, objects: dict[str, Any]) -> list[Target]:
     else:
         targets = _targets_apart(job, objects)
     if len(targets) > 1:
-        targets[0].sources(CURRENT.encoding)
+        targets[0].sources(())
     return targets
 
 
-def _once(read: Callable[[int], "Sources"]) -> Callable[[int], "Sources"]:
-    """Read once for each encoding, and rid of any source whose labels mean nothing."""
+def _once(read: Callable[[Steps], "Sources"]) -> Callable[[Steps], "Sources"]:
+    """Read once for each list of steps, and rid of any source whose labels mean nothing."""
 
     @functools.cache
-    def sources(version: int) -> "Sources":
-        if (found := read(version)).domain.sources is None:
+    def sources(skip: Steps) -> "Sources":
+        if (found := read(skip)).domain.sources is None:
             return found
         from raydax.evaluation.contributions import screened
 
@@ -153,13 +163,13 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> Target:
             "and domains go only with them"
         )
     X, y, X_target, y_target = map(objects.get, ARRAYS[:4])
-    options, by_row = read_options(job), {name: objects.get(name) for name in ARRAYS[4:]}
+    by_row = {name: objects.get(name) for name in ARRAYS[4:]}
     return Target(
         "target",
         job,
         "arrays",
-        _once(lambda version: sources_of_arrays(X, y, options, version, **by_row)),
-        lambda read: read.with_target(table_of_arrays(X_target, y_target, "_target", options)),
+        _once(lambda skip: sources_of_arrays(X, y, *_read(job, skip), **by_row)),
+        lambda read: read.with_target(table_of_arrays(X_target, y_target, "_target", read.options)),
     )
 
 
@@ -176,7 +186,7 @@ def _targets_in_table(job: Job, table: Any) -> list[Target]:
     for option, listed in (("--source", values), ("--target", names)):
         if not listed:
             whole.value(None, option)
-    sources = _once(lambda version: sources_in(whole, values, options, version))
+    sources = _once(lambda skip: sources_in(whole, values, *_read(job, skip)))
     return [
         Target(
             name,
@@ -202,8 +212,8 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[Target]:
             raise InputError(f"--{side} is missing: give both --source and --target{hint}")
     for _, data in given["source"]:
         _check_file(data)
-    by_name, options = _told_apart(given["source"]), read_options(job)
-    sources = _once(lambda version: sources_from(by_name, options, version))
+    by_name = _told_apart(given["source"])
+    sources = _once(lambda skip: sources_from(by_name, *_read(job, skip)))
 
     def own(data: Any, read: "Sources") -> "OwnData":
         _check_file(data)

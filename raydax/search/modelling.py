@@ -53,7 +53,9 @@ def _refitted(trials: list[Trial], task: Task, own: OwnData) -> Ensemble:
     source, target = own.dataset.pair(*SIDES)
     assert source.labels is not None
     labels = numbered(source.labels, task.kind == "regression")[1]
-    ensemble = Ensemble([trial.setting for trial in trials], task.scaling, task.rule, task.marks)
+    ensemble = Ensemble(
+        [trial.setting for trial in trials], task.scaling, task.conventions.defaults, task.marks
+    )
     with one_thread(len(source.features) + len(target.features)):
         context = Context(source.weights, source.groups)
         return ensemble.fit(source.features, labels, target.features, context, source.sources)

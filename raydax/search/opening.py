@@ -44,7 +44,7 @@ def reading_of(inputs: Inputs) -> str | None:
 
 
 def plan_under(
-    job: Job, inputs: Inputs, methods: dict[str, MethodRecord], _: object, conventions: Conventions
+    job: Job, inputs: Inputs, methods: dict[str, MethodRecord], conventions: Conventions
 ) -> Plan:
     """The plan for a folder of these conventions."""
     plan = make_plan(job, inputs, methods, conventions)
@@ -68,12 +68,12 @@ def planned(
             if alike and stored.conventions != CURRENT:
                 others[path] = stored.conventions
     for conventions in {repr(each): each for each in others.values()}.values():
-        inputs = load_inputs(job, objects, conventions.encoding)
-        plan = plan_under(job, inputs, methods, None, conventions)
+        inputs = load_inputs(job, objects, conventions.skip)
+        plan = plan_under(job, inputs, methods, conventions)
         if job.out or others.get(lasting(plan.default_out())) == conventions:
             return inputs, plan
     inputs = load_inputs(job, objects)
-    return inputs, plan_under(job, inputs, methods, None, CURRENT)
+    return inputs, plan_under(job, inputs, methods, CURRENT)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from raydax.errors import SearchError
 from raydax.label.searched import Searched
 from raydax.search.execution import run_studies
-from raydax.search.inputs import has_own_data, located, read_options
+from raydax.search.inputs import has_own_data, located
 from raydax.search.methods import check_methods, load_methods
 from raydax.search.opening import explained, local_store, open_search, planned, studies_of
 from raydax.search.terminal.messages import Terminal
@@ -66,9 +66,9 @@ def run_search(
                 tracker.results_ready()
             from raydax.search.outputs import write_outputs
 
-            search = folder.read()
+            search = folder.choose()
             search.manifest.status = "finished"
-            result = write_outputs(folder, search, plan, inputs, read_options(job))
+            result = write_outputs(folder, search, plan, inputs, inputs.options)
             same_store = job.model_copy(update={"tracking_uri": manifest.tracking_store or uri})
             result._searched = Searched(folder.path.absolute(), same_store, inputs, plan)
             folder.write_manifest(search.manifest)

@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from raydax.spec.reading import Step
+from raydax.spec.space import Setting
+
 FEW_COLUMNS = 5
 
 
@@ -11,15 +14,15 @@ class Conventions(BaseModel):
     defaults: the values of parameters that a setting leaves out, in place of the stages' own.
     few_columns: up to this many columns, the scores compare rows by distance and not by angle.
     keeps_scores: whether trials may keep their probabilities and out-of-fold predictions.
-    encoding: the rules by which a table's columns become features.
+    skip: the steps of reading that are off, beside those that the job names.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    defaults: dict[str, bool | int | float | str | None] = {}
+    defaults: Setting = {}
     few_columns: int = FEW_COLUMNS
     keeps_scores: bool = True
-    encoding: int = 2
+    skip: tuple[Step, ...] = ()
 
 
 CURRENT = Conventions()

@@ -1,13 +1,10 @@
 """The objectives that are not a trial's own scores."""
 
-from raydax.spec.conventions import CURRENT
-
 DEFAULT_OBJECTIVE = "product"
 BLEND = "blend"
 CONSENSUS = "consensus"
 ORACLE = "oracle"
 CUSTOM = "custom"
-RULE = CURRENT
 
 
 def is_import_path(objective: str) -> bool:

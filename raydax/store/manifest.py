@@ -92,10 +92,6 @@ class Manifest(BaseModel):
     packages: dict[str, str] = {}
 
     @property
-    def rule(self) -> Conventions:
-        return self.conventions
-
-    @property
     def own_data(self) -> bool:
         return self.identity.data == OWN_FILES
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from raydax.search.inputs import Inputs, read_options
+from raydax.search.inputs import Inputs
 from raydax.search.plan import make_plan
 from raydax.spec.job import Job
 from raydax.store import bundle
@@ -37,11 +37,11 @@ def finish(job: Job, records: bundle.Files, inputs: Inputs) -> Finished:
 
     with tempfile.TemporaryDirectory(prefix="raydax-target-") as scratch:
         copy = bundle.unpacked(records, Path(scratch))
-        search = copy.read()
+        search = copy.choose()
         manifest = search.manifest
         manifest.status = "finished"
-        plan = make_plan(job, inputs, manifest.methods, manifest.rule)
-        result = write_outputs(copy, search, plan, inputs, read_options(job))
+        plan = make_plan(job, inputs, manifest.methods, manifest.conventions)
+        result = write_outputs(copy, search, plan, inputs, inputs.options)
         error = None
         if result.model is None:
             reason = next(iter(result.trials.reason.dropna()), "")

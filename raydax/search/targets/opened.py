@@ -86,7 +86,7 @@ def is_up_to_date(folder: Folder, stored: Manifest, asked: Manifest, plan: Plan)
 def note_places(folder: Folder, stored: Manifest, asked: Manifest) -> None:
     """Keep up with files and a store that have moved, and mend a damaged search.yaml."""
     places = {"inputs": asked.inputs if stored.inputs else {}}
-    store = asked.tracking_store if stored.format > 1 else None
+    store = asked.tracking_store
     moved = stored.model_copy(update=places | {"tracking_store": store or stored.tracking_store})
     if moved.model_dump() != stored.model_dump() or not is_intact(folder.path):
         folder.write_manifest(moved)

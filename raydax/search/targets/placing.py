@@ -8,10 +8,10 @@ from raydax.errors import InputError
 from raydax.search.inputs import Inputs, Target
 from raydax.search.opening import plan_under
 from raydax.search.plan import RUNS, Plan
+from raydax.spec.conventions import CURRENT
 from raydax.spec.job import Job
 from raydax.spec.locations import lasting
-from raydax.spec.objectives import RULE
-from raydax.store.manifest import FORMAT, Manifest, MethodRecord, first_difference
+from raydax.store.manifest import Manifest, MethodRecord, first_difference
 from raydax.store.manifest_file import read_manifest
 from raydax.store.targets import Targets, listed_name, stored_name
 
@@ -21,10 +21,10 @@ Methods = dict[str, MethodRecord]
 def planned(
     target: Target, methods: Methods, stored: Manifest | None = None
 ) -> tuple[Inputs, Plan]:
-    """The target's data and plan, under the rules of the `stored` search, if any."""
-    version, rule = (stored.format, stored.rule) if stored else (FORMAT, RULE)
-    inputs = target.load(version)
-    return inputs, plan_under(target.job, inputs, dict(methods), version, rule)
+    """The target's data and plan, under the conventions of the `stored` search, if any."""
+    conventions = stored.conventions if stored else CURRENT
+    inputs = target.load(conventions.skip)
+    return inputs, plan_under(target.job, inputs, dict(methods), conventions)
 
 
 def _difference(stored: Manifest, asked: Manifest) -> str | None:
@@ -74,7 +74,7 @@ def _check_same_search(folder: Targets, target: Target, plan: Plan, methods: Met
         except InputError:  # that target's own fault
             continue
         if stored:
-            if (stored.format, stored.rule) != (FORMAT, RULE):
+            if stored.conventions != CURRENT:
                 plan = planned(target, methods, stored)[1]
             if difference := _difference(stored.without_target(), plan.manifest):
                 raise InputError(
