@@ -42,8 +42,9 @@ def take_derived(folder: Folder, files: Files) -> None:
     for name, content in files.items():
         if is_record(name):
             with folder.recording(name) as path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                atomic_write(path, content)
+                if not path.is_file() or path.read_bytes() != content:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    atomic_write(path, content)
         elif name == DERIVED:
             atomic_write(folder.path / name, content)
         else:
