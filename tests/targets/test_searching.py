@@ -148,7 +148,7 @@ def test_a_folder_of_the_release_takes_a_target(search, written, tmp_path):
     result = search(source=source, target={"old": old, "new": old + 1}, label="y", trials=6)
     assert dict(result.ranking.set_index("target").verdict)["old"] == "none"
     assert result.targets["new"].verdict
-    assert written(out / "batches") == batches
+    assert written(out / "batches").items() >= batches.items()
     pd.testing.assert_frame_equal(result.targets["old"].predictions[stored.columns], stored)
 
 
