@@ -17,8 +17,7 @@ from scipy.io import loadmat
 from sklearn.cross_decomposition import PLSRegression
 from threadpoolctl import threadpool_limits
 
-from raydax.data.benchmarks import ARCHIVES, load_benchmark
-from raydax.data.downloads import data_folder
+from raydax.data.benchmarks import ARCHIVES, data_folder, load_benchmark
 from raydax.geometry import grassmann
 from raydax.geometry.hellinger import Bandwidth, squared_hellinger_distance
 from raydax.geometry.kernels import unit_rows

@@ -1,26 +1,24 @@
-"""Reading CSV and its relatives."""
+"""Reading CSV and its relatives. `csv.reader` parses every file, whatever its size."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, TextIO
+from typing import IO
 
-import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from raydax.data.grid import grid_table
-from raydax.data.headers import Row, find_header, has_header, is_blank, read_head
-from raydax.data.limits import check_size
+from raydax.data import limits
+from raydax.data.grid import Row, find_header, grid_table, has_header, is_blank, read_head
 from raydax.data.table import Column, Table, loose
-from raydax.data.unpacking import File
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
-_LARGE_FILE = 2_000_000
+# csv's limit is one for the whole process, and its default refuses a long document in a cell.
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
+
 # The comma is last, since a file with another delimiter may have decimal commas in every row.
 _DELIMITERS = ("\t", ";", "|", ",")
 # In C4.5's files a row may end with a point, a bar and its number.
@@ -29,7 +27,7 @@ _TWO_NUMBERS = re.compile(r"[-+]?\d*\.\d* +[-+.\d]|[-+]?\d+ +[-+]?\d*\.\d|\d+  +
 
 
 def read_delimited(
-    path: File, options: ReadOptions, expected: set[str], plain: bool = False
+    origin: str, file: IO[bytes], options: ReadOptions, expected: set[str], plain: bool = False
 ) -> Table:
     """`expected` are loose names that the header may hold.
 
@@ -42,7 +40,7 @@ def read_delimited(
     @cache
     def head(delimiter: str) -> list[Row]:
         try:
-            return read_head(_records(path, delimiter, options, strict=False), options)
+            return read_head(_records(origin, file, delimiter, options, strict=False), options)
         except InputError:
             return []
 
@@ -59,11 +57,8 @@ def read_delimited(
             plain |= not find_header(head(delimiter), options, expected)[1]
     if plain and options.header_row is None and not has_header(head(delimiter), expected):
         options = options.model_copy(update={"header_row": 0})
-    bulk = None
-    if path.location.stat().st_size > _LARGE_FILE and not options.encoding:
-        bulk = partial(_read_in_bulk, path, delimiter)
-    rows = _records(path, delimiter, options)
-    table = grid_table(str(path), rows, options, expected, delimiter, bulk)
+    rows = _records(origin, file, delimiter, options)
+    table = grid_table(origin, rows, options, expected, delimiter)
     if plain:
         table = replace(table, columns=list(map(_as_plain_data, table.columns)))
     return table.heeding(delimiter=delimiter == given, encoding=True)
@@ -109,81 +104,66 @@ def _as_plain_data(column: Column) -> Column:
     )
 
 
-def _read_in_bulk(path: File, delimiter: str, skip: int, width: int) -> list[Any] | None:
-    """Arrow is several times faster than `csv`, but cannot say where a file is irregular."""
-    lines = 0
-    with path.location.open("rb") as file:
-        for block in iter(partial(file.read, 1 << 22), b""):
-            lines += block.count(b"\n")
-            ends_line = block.endswith(b"\n")
-    rows = lines + (not ends_line) - skip
-    # The surplus may be blank lines; reading row by row then gives the exact count.
-    check_size(str(path), rows // 2, width)
-    names = [str(i) for i in range(width)]
+def text_lines(
+    origin: str, file: IO[bytes], options: ReadOptions, errors: str = "strict"
+) -> Iterator[str]:
+    """From the file's start, each with its line end. The file stays open."""
+    file.seek(0)
     try:
-        table = pyarrow.csv.read_csv(
-            path.location,
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=1 << 24, skip_rows=skip, column_names=names
-            ),
-            pyarrow.csv.ParseOptions(delimiter=delimiter),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    columns = table.columns
-    ends = zip(columns[0].to_pylist(), columns[-1].to_pylist(), strict=True)
-    # Blank rows, padding and quotes that swallow lines are left to `csv`.
-    if len(table) != rows or any(not (a + b).strip() or b[:1] == " " for a, b in ends):
-        return None
-    check_size(str(path), rows, width)
-    return columns
-
-
-@contextmanager
-def opened_as_text(path: File, options: ReadOptions, errors: str = "strict") -> Iterator[TextIO]:
-    encoding = options.encoding or "utf-8-sig"
-    try:
-        file = path.location.open(encoding=encoding, errors=errors, newline="")
+        text = io.TextIOWrapper(file, options.encoding or "utf-8-sig", errors, newline="")
     except LookupError as error:
         raise InputError(f"--encoding {options.encoding!r} is unknown. Try cp1252.") from error
     try:
-        with file:
-            yield file
+        for line in iter(partial(text.readline, limits.MAX_LINE + 1), ""):
+            limits.check_limit(origin, len(line), limits.MAX_LINE, "characters in a line")
+            yield line
     except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {options.encoding or 'UTF-8'} text. "
-            "Name its encoding with --encoding, such as cp1252 or utf-16."
-        ) from error
+        raise encoding_error(origin, options) from error
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def encoding_error(origin: str, options: ReadOptions) -> InputError:
+    return InputError(
+        f"{origin} is not {options.encoding or 'UTF-8'} text. "
+        "Name its encoding with --encoding, such as cp1252 or utf-16."
+    )
 
 
 def _as_csv(line: str, delimiter: str) -> str:
-    """Without DOS's mark for a file's end, and with R's \\" as the "" of other programs."""
+    """Without DOS's end mark or blanks after a quoted cell, and with R's \\" as the usual ""."""
     line = line.rstrip("\x1a")
     if delimiter == " ":
         line = line.replace("\t", " ").rstrip() + "\n"
-    if '\\"' not in line:
-        return line
-    edge = rf"[^{re.escape(delimiter)}\r\n]"
-    as_usual, as_in_r = (
-        '"' not in re.sub(rf'(?<!{edge})"(?:{inside})*+"(?!{edge})', "", line)
-        for inside in ('[^"]|""', r'\\"|[^"]')
-    )
-    return line.replace('\\"', '""') if as_in_r and not as_usual else line
+    if '\\"' in line:
+        as_usual, as_in_r = (
+            '"' not in _quoted_cell(delimiter, inside).sub("", line)
+            for inside in ('[^"]|""', r'\\"|[^"]')
+        )
+        line = line.replace('\\"', '""') if as_in_r and not as_usual else line
+    if delimiter != " " and '" ' in line:
+        line = _quoted_cell(delimiter, '[^"]|""').sub(r"\1", line)
+    return line
+
+
+@cache
+def _quoted_cell(delimiter: str, inside: str) -> re.Pattern[str]:
+    """A whole cell in quotation marks, and the blanks around it."""
+    edge, blanks = rf"[^{re.escape(delimiter)}\r\n]", "" if delimiter == " " else " *+"
+    return re.compile(rf'(?<!{edge})({blanks}"(?:{inside})*+"){blanks}(?!{edge})')
 
 
 def _records(
-    path: File, delimiter: str, options: ReadOptions, strict: bool = True
+    origin: str, file: IO[bytes], delimiter: str, options: ReadOptions, strict: bool = True
 ) -> Iterator[Row]:
     """A space as the delimiter stands for any run of spaces and tabs."""
-    number = 0
+    lines, number = (_as_csv(line, delimiter) for line in text_lines(origin, file, options)), 0
     try:
-        with opened_as_text(path, options) as file:
-            lines = (_as_csv(line, delimiter) for line in file)
-            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
-                number += 1
-                yield row
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
+            number += 1
+            yield row
     except csv.Error as error:
         raise InputError(
-            f"{path}, row {number + 1}: {error}. Look for a stray quotation mark there."
+            f"{origin}, row {number + 1}: {error}. Look for a stray quotation mark there."
         ) from error

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from raydax.data.encoding import TableEncoder
 from raydax.data.files import read_file
-from raydax.data.formats import ALL_FORMATS, FORMATS, PACKED, stem_of
+from raydax.data.formats import ALL_FORMATS, FORMATS, PACKED, is_aside, stem_of
 from raydax.data.roles import features_of
 from raydax.data.table import Remarks, Table, counted, listing
-from raydax.data.unpacking import is_aside
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 

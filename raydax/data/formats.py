@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-# Those that every version of raydax has read.
+# Extensions that leave no doubt that a file is a data set.
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "delimited text"),
     **dict.fromkeys((".xlsx", ".xlsm"), "Excel"),
@@ -19,7 +19,6 @@ BINARY = ("Excel", "Parquet", "NumPy", "MATLAB")
 
 # Extensions under which files of several formats are published.
 _VAGUE = (".txt", ".data", ".dat")
-_HEAD_BYTES = 1 << 18
 _ARFF = re.compile(rb"@(relation|attribute)\s", re.IGNORECASE)
 _SVMLIGHT = re.compile(rb"[-+]?[.,;\d]+([eE][-+]?\d+)?(\s+(qid|\d+):[-+.\w]+)+\s*(#.*)?")
 
@@ -37,18 +36,26 @@ def stem_of(path: str | Path) -> str:
     return inner.stem if packed else path.stem
 
 
+def is_aside(name: str) -> bool:
+    """Hidden files, Excel's lock files and descriptions hold no data."""
+    return name.lower().startswith((".", "~$", "readme", "license", "licence"))
+
+
 def named_format(name: str | None) -> str | None:
     """The format that a value of `--format` stands for."""
     return ALL_FORMATS.get(f".{name}")
 
 
-def format_of(location: Path, extension: str, given: str | None) -> str | None:
-    """`given` serves every file of a search, and later ones, so it yields where it cannot be."""
+def format_of(head: bytes, extension: str, given: str | None) -> str | None:
+    """`head` is the file's first bytes.
+
+    `given` serves every file of a search, and later ones, so it yields where it cannot be.
+    """
     usual, asked = ALL_FORMATS.get(extension), named_format(given)
     vague = extension in _VAGUE
     if usual is None or not (asked or vague):
         return usual or asked
-    content = _content(location)
+    content = _content(head.removeprefix(b"\xef\xbb\xbf"))
     if asked and _family(asked) == content != _family(usual):
         return asked
     if vague and content in ("ARFF", "svmlight"):
@@ -60,10 +67,8 @@ def _family(kind: str) -> str:
     return "binary" if kind in BINARY else kind if kind in ("ARFF", "svmlight") else "text"
 
 
-def _content(location: Path) -> str:
+def _content(head: bytes) -> str:
     """The family of formats to which the first lines belong."""
-    with location.open("rb") as file:
-        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
     if b"\0" in head:
         return "binary"
     lines = [text for line in head.splitlines() if (text := line.strip())[:1] not in b"%#"]

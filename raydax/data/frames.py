@@ -1,21 +1,47 @@
-"""Tables from data frames, arrays, sparse matrices and lists."""
+"""Tables from data frames, Parquet files, arrays, sparse matrices and lists."""
 
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
-from raydax.data.limits import check_shape, check_size
+from raydax.data.limits import (
+    MAX_BYTES,
+    check_bytes,
+    check_cells,
+    check_packed_text,
+    check_shape,
+    check_size,
+)
 from raydax.data.numbers import unambiguous_text
 from raydax.data.table import Column, SparseCells, Table, text_cells, tidy
 from raydax.errors import InputError
 
+_BATCH_BYTES = 100_000_000
+
+
+def as_frame(data: Any) -> Any:
+    """Anything with named columns, such as a polars frame, as a pandas frame; the rest as it is."""
+    if isinstance(data, np.ndarray):
+        return pd.DataFrame(data) if data.dtype.names and data.ndim == 1 else data
+    if isinstance(data, pd.DataFrame | list):
+        return data
+    import narwhals as nw
+
+    native = pa.table(data) if isinstance(data, pa.RecordBatch) else data
+    frame = nw.from_native(native, pass_through=True)
+    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        return data
+    # As floats, whole numbers beside an empty cell would lose their last digits.
+    return frame.lazy().collect().to_arrow().to_pandas(integer_object_nulls=True)
+
 
 def as_table(data: Any, origin: str) -> Table:
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := as_frame(data), pd.DataFrame):
         return _frame_table(data, origin)
     matrix: Any = data if sparse.issparse(data) else as_array(data, origin)
     if matrix.ndim != 2:
@@ -62,7 +88,7 @@ def as_array(data: Any, origin: str) -> np.ndarray:
 
 def label_columns(labels: Any, rows: int, origin: str) -> list[Column]:
     """Labels given apart from the features: a vector, or a matrix with a column per output."""
-    if isinstance(labels, pd.Series):
+    if isinstance(labels := as_frame(labels), pd.Series):
         labels = labels.to_frame()
     if not isinstance(labels, pd.DataFrame):
         if sparse.issparse(labels):
@@ -112,7 +138,7 @@ def retyped(part: Table, columns: list[Column]) -> Table:
 
 def with_index_column(data: Any, names: list[str]) -> Any:
     """A frame whose index has one of these names gets it as a column."""
-    if not isinstance(data, pd.DataFrame):
+    if not isinstance(data := as_frame(data), pd.DataFrame):
         return data
     levels = [n for n in data.index.names if n in names and n not in data.columns]
     return data.reset_index(levels) if levels else data
@@ -121,6 +147,35 @@ def with_index_column(data: Any, names: list[str]) -> Any:
 def _frame_table(frame: pd.DataFrame, origin: str) -> Table:
     check_size(origin, *frame.shape)
     columns = [as_column(tidy(str(name)), values, origin) for name, values in frame.items()]
-    unnamed = list(frame.columns) == list(range(len(columns)))
+    # These are the names that pandas and polars make up for an array's columns.
+    places = range(len(columns))
+    unnamed = list(frame.columns) in (list(places), [f"column_{i}" for i in places])
     rows = np.arange(1, len(frame) + 1)
     return Table(origin, columns, rows, "positional" if unnamed else "named")
+
+
+def read_parquet(origin: str, file: IO[bytes], roles: list[str]) -> Table:
+    """An index that pandas saved is a column if its name is among the `roles`."""
+    from pyarrow import parquet
+
+    contents = parquet.ParquetFile(file)
+    _check_parquet(origin, contents)
+    return as_table(with_index_column(contents.read(), roles), origin)
+
+
+def _check_parquet(origin: str, contents: Any) -> None:
+    metadata = contents.metadata
+    check_size(origin, metadata.num_rows, metadata.num_columns)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+    # A column of lists has more values than rows.
+    check_cells(origin, sum(chunk.num_values for chunk in chunks))
+    check_bytes(origin, sum(chunk.total_uncompressed_size for chunk in chunks))
+    texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
+    check_packed_text(origin, ((c.total_compressed_size, c.total_uncompressed_size) for c in texts))
+    # A text is stored once however many rows repeat it, and no size is declared for the repeats.
+    if sum(chunk.total_uncompressed_size * chunk.num_values for chunk in texts) > MAX_BYTES:
+        rows = max(16, _BATCH_BYTES // max(chunk.total_uncompressed_size for chunk in texts))
+        batches = contents.iter_batches(rows, columns=sorted({c.path_in_schema for c in texts}))
+        for total in accumulate(batch.nbytes for batch in batches):
+            check_bytes(origin, total)

@@ -12,7 +12,7 @@ MAX_BYTES = 2_000_000_000
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000
 MAX_PACKING = 100
-MAX_LINE_BYTES = 16_000_000
+MAX_LINE = 16_000_000
 
 # Below these, loading is cheap, and an odd variable or sheet that is never used does no harm.
 _FEW_VALUES = 10_000_000
@@ -42,20 +42,9 @@ def check_bytes(origin: str, unpacked: int) -> None:
     check_limit(origin, unpacked, MAX_BYTES, "bytes once unpacked")
 
 
-def check_unpacking(origin: str, packed: int, unpacked: int) -> None:
-    """A table of zeros packs very well, so up to the size of the largest one any ratio passes."""
-    check_bytes(origin, unpacked)
-    if unpacked > max(2 * MAX_CELLS, MAX_PACKING * packed):
-        raise InputError(
-            f"{origin} is past the limit of unpacking to {MAX_PACKING} times its size. "
-            "If it is what you expect, unpack it yourself."
-        )
-
-
-def check_lines(origin: str, lines: int, unbroken_bytes: int) -> None:
-    """For text that is not yet parsed. Every second line may be blank, and ARFF lists columns."""
-    check_limit(origin, (lines - MAX_COLUMNS) // 2, MAX_ROWS, "rows")
-    check_limit(origin, unbroken_bytes, MAX_LINE_BYTES, "bytes in a line")
+def check_blank_rows(origin: str, count: int) -> None:
+    """Some programs leave a blank line after every row."""
+    check_limit(origin, count, 2 * MAX_ROWS, "blank rows")
 
 
 def check_shape(origin: str, shape: Sequence[int]) -> None:

@@ -2,38 +2,56 @@
 
 import io
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import h5py
 import numpy as np
 from scipy import sparse
 from scipy.io import loadmat
-from scipy.io.matlab import matfile_version
+from scipy.io.matlab import MatlabOpaque, MatReadWarning, matfile_version
 
 from raydax.data.limits import Declared, check_arrays
-from raydax.data.unpacking import File
+from raydax.data.matrices import Unreadable
+from raydax.data.table import cell_text
 
 _COMPRESSED = 15
 _SPARSE_CLASS, _OPAQUE_CLASS = 5, 17
+# HDF5 starts a file with this, or follows MATLAB's header of 512 bytes with it.
+_HDF5 = b"\x89HDF"
+_CONVERSIONS = {
+    "categorical": "cellstr(…)",
+    "string": "cellstr(…)",
+    "table": "table2array(…), with the labels as a variable of their own",
+}
 
 
-def read_variables(path: File) -> dict[str, Any]:
-    if h5py.is_hdf5(path.location):
-        with h5py.File(path.location, "r") as file:
-            nodes = dict(_hdf5_nodes(file, ""))
-            check_arrays(str(path), (size for node in nodes.values() for size in _hdf5_sizes(node)))
+def read_variables(origin: str, file: IO[bytes]) -> dict[str, Any]:
+    if _HDF5 in ((head := file.read(516))[:4], head[512:]):
+        with h5py.File(file, "r") as root:
+            nodes = dict(_hdf5_nodes(root, ""))
+            check_arrays(origin, (size for node in nodes.values() for size in _hdf5_sizes(node)))
             return {name: _hdf5_value(node) for name, node in nodes.items()}
-    with path.location.open("rb") as file:
-        if matfile_version(file)[0] == 1:
-            check_arrays(str(path), _v5_sizes(file))
-        file.seek(0)
+    if matfile_version(file)[0] == 1:
+        check_arrays(origin, _v5_sizes(file))
+    file.seek(0)
+    # SciPy gives all of MATLAB's objects one name, and warns of that.
+    with warnings.catch_warnings(action="ignore", category=MatReadWarning):
         contents = loadmat(file, spmatrix=False)
     return dict(_v5_variables({k: v for k, v in contents.items() if not k.startswith("__")}, ""))
 
 
-def _v5_sizes(file: BinaryIO) -> Iterator[Declared]:
+def _matlab_object(matlab_class: Any) -> Unreadable:
+    """The file holds only a reference to its values, which are in a format that is not public."""
+    kind = cell_text(matlab_class)
+    conversion = _CONVERSIONS.get(kind, "numbers, or as a cell array of text")
+    reason = f"is a MATLAB {kind}, which only MATLAB can read. Save it as {conversion}."
+    return Unreadable(f"a MATLAB {kind}", reason)
+
+
+def _v5_sizes(file: IO[bytes]) -> Iterator[Declared]:
     """From the start of each variable: a tag with its bytes, then its class and its dimensions.
 
     SciPy's `whosmat` gives no bytes, so it cannot size a struct, and it fails on MATLAB's objects.
@@ -56,7 +74,12 @@ def _v5_sizes(file: BinaryIO) -> Iterator[Declared]:
 
 def _v5_variables(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
-        if value.dtype.names and value.size == 1:
+        if isinstance(value, MatlabOpaque):
+            # Its fields end with its class and its reference. An unnamed one starts with its name.
+            parts = value.item()
+            own_name = cell_text(parts[0]) if name == "None" else name
+            yield prefix + own_name, _matlab_object(parts[-2])
+        elif value.dtype.names and value.size == 1:
             fields = {field: value[field].item() for field in value.dtype.names}
             arrays = {field: v for field, v in fields.items() if hasattr(v, "dtype")}
             yield from _v5_variables(arrays, f"{prefix}{name}.")
@@ -90,6 +113,8 @@ def _hdf5_sizes(node: Any) -> Iterator[Declared]:
 
 
 def _hdf5_value(node: Any) -> Any:
+    if "MATLAB_object_decode" in node.attrs:
+        return _matlab_object(node.attrs.get("MATLAB_class", "object"))
     if isinstance(node, h5py.Dataset):
         return _hdf5_array(node)
     starts = node["jc"][()]

@@ -1,11 +1,12 @@
 """Formats that hold a feature matrix and carry their labels: .mat, .npz and svmlight."""
 
+import codecs
 import io
 import math
 import re
 import zipfile
-from dataclasses import replace
-from typing import IO, Any, BinaryIO
+from dataclasses import dataclass, replace
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -14,7 +15,6 @@ from scipy import sparse
 from raydax.data.frames import as_table, label_columns
 from raydax.data.limits import Declared, check_arrays, check_bytes, check_size
 from raydax.data.table import Table, listing
-from raydax.data.unpacking import File
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
@@ -27,53 +27,71 @@ TOGETHER = (
 )
 
 
-def read_svmlight(path: File) -> Table:
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for a variable that is refused only if it is needed. `reason` follows its name."""
+
+    kind: str
+    reason: str
+
+
+_PICKLED = Unreadable(
+    "Python objects",
+    "holds Python objects, which are not safe to load. "
+    "Save it with .astype(str) or .astype(float).",
+)
+
+
+def read_svmlight(origin: str, file: IO[bytes]) -> Table:
     """Columns are named by their index as written, so that files agree wherever they start."""
     from sklearn.datasets import load_svmlight_file
 
-    with path.location.open("rb") as file:
-        # Gas sensors' files have a concentration after the class, as in 1;50.0.
-        two_labels = _SECOND_LABEL.match(file.peek())
-        text = io.BytesIO(_SECOND_LABEL.sub(rb"\1", file.read())) if two_labels else file
-        try:
-            matrix, labels = load_svmlight_file(text, zero_based=True)
-        except OverflowError:  # an index of more than 32 bits
-            check_size(str(path), 0, 2**31)
-            raise
+    check_bytes(origin, file.seek(0, io.SEEK_END))
+    file.seek(0)
+    text = file.read().removeprefix(codecs.BOM_UTF8)
+    check_size(origin, text.count(b"\n") // 2, 0)  # every second line may be blank
+    # Gas sensors' files have a concentration after the class, as in 1;50.0.
+    text, two_labels = _SECOND_LABEL.subn(rb"\1", text)
+    try:
+        matrix, labels = load_svmlight_file(io.BytesIO(text), zero_based=True)
+    except OverflowError:  # an index of more than 32 bits
+        check_size(origin, 0, 2**31)
+        raise
     first = 0 if (matrix.indices == 0).any() else 1
-    check_size(str(path), matrix.shape[0], matrix.shape[1] - first, matrix.nnz)
-    table = as_table(matrix[:, first:], str(path))
+    check_size(origin, matrix.shape[0], matrix.shape[1] - first, matrix.nnz)
+    table = as_table(matrix[:, first:], origin)
     return replace(
         table,
         columns=[replace(c, name=f"x{i}") for i, c in enumerate(table.columns, first)],
         layout="indexed",
-        carried=label_columns(labels, len(table), str(path)),
-        notes=(f"{path}: what follows each label's semicolon is not used.",) if two_labels else (),
+        carried=label_columns(labels, len(table), origin),
+        notes=(f"{origin}: what follows each label's semicolon is not used.",)
+        if two_labels
+        else (),
     )
 
 
-def read_numpy_variables(path: File) -> dict[str, Any]:
-    """Arrays of Python objects come back as None: unpickling them could run code."""
-    with path.location.open("rb") as file:
-        _check_numpy_sizes(str(path), file)
+def read_numpy_variables(origin: str, file: IO[bytes]) -> dict[str, Any]:
+    _check_numpy_sizes(origin, file)
+    file.seek(0)
+    archive = np.load(file, allow_pickle=False)
+    if isinstance(archive, np.ndarray):
+        if archive.ndim == 1:
+            raise InputError(f"{origin} is a vector, not samples by features. {TOGETHER}")
+        return {"X": archive}
+    if {"format", "shape", "data"} <= set(archive):
         file.seek(0)
-        archive = np.load(file, allow_pickle=False)
-        if isinstance(archive, np.ndarray):
-            if archive.ndim == 1:
-                raise InputError(f"{path} is a vector, not samples by features. {TOGETHER}")
-            return {"X": archive}
-        if {"format", "shape", "data"} <= set(archive):
-            return {"X": sparse.load_npz(path.location)}
-        variables = {}
-        for key in archive:
-            try:
-                variables[key] = archive[key]
-            except ValueError:
-                variables[key] = None
-        return variables
+        return {"X": sparse.load_npz(file)}
+    variables = {}
+    for key in archive:
+        try:
+            variables[key] = archive[key]
+        except ValueError:
+            variables[key] = _PICKLED
+    return variables
 
 
-def _check_numpy_sizes(origin: str, file: BinaryIO) -> None:
+def _check_numpy_sizes(origin: str, file: IO[bytes]) -> None:
     if headers := _array_headers(file):
         check_arrays(origin, headers)
         return
@@ -103,30 +121,27 @@ def _array_headers(stream: IO[bytes]) -> list[Declared]:
 
 
 def matrix_table(
-    path: File,
+    origin: str,
     variables: dict[str, Any],
     options: ReadOptions,
     width: int | None,
     matlab: bool = False,
 ) -> Table:
     """`width` is the number of features, where another file has shown it."""
-    shapes = {
-        key: "×".join(map(str, getattr(value, "shape", "?"))) for key, value in variables.items()
-    }
-    found = listing((f"{key} ({shape})" for key, shape in shapes.items()), most=12) or "nothing"
+    found = listing((f"{k} ({_described(v)})" for k, v in variables.items()), 12) or "nothing"
+
+    def value(key: str) -> Any:
+        if isinstance(variables[key], Unreadable):
+            raise InputError(f"{origin}: {key!r} {variables[key].reason}")
+        return variables[key]
 
     def pick(given: str | None, usual: tuple[str, ...], option: str) -> str | None:
         keys = _named(variables, (given,)) if given else []
         if given and not keys and width is None:
-            raise InputError(f"{path} has no {given!r} for {option}. It holds {found}.")
+            raise InputError(f"{origin} has no {given!r} for {option}. It holds {found}.")
         keys = keys or _named(variables, usual)
         if len(keys) > 1:
-            raise InputError(f"{path} holds {found}. Choose among {listing(keys)} with {option}.")
-        if keys and variables[keys[0]] is None:
-            raise InputError(
-                f"{path}: {keys[0]!r} holds Python objects, which are not safe to load. "
-                "Save it with .astype(str) or .astype(float)."
-            )
+            raise InputError(f"{origin} holds {found}. Choose among {listing(keys)} with {option}.")
         return keys[0] if keys else None
 
     named_label = _named(variables, tuple(options.label))
@@ -136,27 +151,28 @@ def matrix_table(
     key = pick(options.features_key, _FEATURE_KEYS, "--features-key")
     if key is None:
         matrices = [k for k, v in variables.items() if k != labels_key and _is_matrix(v)]
+        unreadable = [k for k, v in variables.items() if isinstance(v, Unreadable)]
+        matrices = matrices or unreadable[:1]
         if len(matrices) != 1:
-            raise InputError(f"{path} holds {found}. Name the features with --features-key.")
+            raise InputError(f"{origin} holds {found}. Name the features with --features-key.")
         key = matrices[0]
-    matrix, labels = variables[key], variables.get(labels_key or "")
-    transposed = _samples_in_columns(path, matrix, labels, options, width, matlab)
-    table = as_table(matrix.T if transposed else matrix, f"{path}, {key!r}")
-    notes = [f"{path}: each column of {key!r} was read as a sample."] if transposed else []
+    matrix, labels = value(key), value(labels_key) if labels_key else None
+    transposed = _samples_in_columns(origin, matrix, labels, options, width, matlab)
+    table = as_table(matrix.T if transposed else matrix, f"{origin}, {key!r}")
+    notes = [f"{origin}: each column of {key!r} was read as a sample."] if transposed else []
     if labels is None and len(variables) > 1:
-        notes.append(f"{path} holds {found}; none was read as labels (see --labels-key).")
+        notes.append(f"{origin} holds {found}; none was read as labels (see --labels-key).")
     beside = [
-        replace(label_columns(variables[k], len(table), f"{path}, {k!r}")[0], name=name)
+        replace(label_columns(value(k), len(table), f"{origin}, {k!r}")[0], name=name)
         for name in dict.fromkeys(options.roles[len(options.label) :])
         for k in _named(variables, (name,))[:1]
-        if variables[k] is not None
     ]
     return replace(
         table,
-        origin=str(path),
+        origin=origin,
         columns=table.columns + beside,
         carried=(
-            [] if labels is None else label_columns(labels, len(table), f"{path}, {labels_key!r}")
+            [] if labels is None else label_columns(labels, len(table), f"{origin}, {labels_key!r}")
         ),
         notes=tuple(notes),
         turned=transposed,
@@ -165,6 +181,12 @@ def matrix_table(
         labels_key=labels_key in _named(variables, (options.labels_key or "",)),
         features_key=key in _named(variables, (options.features_key or "",)),
     )
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, Unreadable):
+        return value.kind
+    return "×".join(map(str, getattr(value, "shape", "?")))
 
 
 def _named(variables: dict[str, Any], names: tuple[str, ...]) -> list[str]:
@@ -180,7 +202,7 @@ def _is_matrix(value: Any) -> bool:
 
 
 def _samples_in_columns(
-    path: File, matrix: Any, labels: Any, options: ReadOptions, width: int | None, matlab: bool
+    origin: str, matrix: Any, labels: Any, options: ReadOptions, width: int | None, matlab: bool
 ) -> bool:
     if matrix.ndim != 2:
         return False
@@ -197,7 +219,7 @@ def _samples_in_columns(
         return as_columns
     if as_rows and options.samples_in is None and matlab:
         raise InputError(
-            f"{path}: the features are {rows}×{columns}, so a sample may be a row or a column. "
+            f"{origin}: the features are {rows}×{columns}, so a sample may be a row or a column. "
             "Say which with --samples-in."
         )
     return options.samples_in == "columns"

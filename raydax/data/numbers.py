@@ -202,10 +202,24 @@ class NumberReader:
 
     @cached_property
     def _shown_marks(self) -> set[str]:
-        """The decimal marks that cells near the top of the table prove."""
-        columns = [column for column in self._table.columns if column.is_text][:200]
-        readings = _readings(list({t for c in columns for t in c.cells[:100].to_pylist()}))
-        return {mark for mark in _OTHER if _only_under(mark, readings).any()}
+        """The decimal marks that any of the table's numbers prove."""
+        columns = [column.cells for column in self._table.columns if column.is_text]
+        return {mark for mark in _OTHER if any(_proves(cells, mark) for cells in columns)}
+
+
+def _proves(cells: Any, mark: str) -> bool:
+    """Whether a cell is a number only under this decimal mark, in a column mostly of numbers."""
+
+    def are_numbers(part: Any, under: str) -> Any:
+        part = pc.replace_substring(pc.utf8_normalize(part, "NFKC"), "−", "-")
+        return pc.match_substring_regex(part, rf"^\s*{_NUMBER[under].pattern}\s*$")
+
+    other = _OTHER[mark]
+    marked = cells.filter(pc.match_substring_regex(cells, f"[{mark}]|[{other}].*[{other}]"))
+    if not pc.any(pc.and_not(are_numbers(marked, mark), are_numbers(marked, other))).as_py():
+        return False
+    filled = cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(EMPTY_SPELLINGS))))
+    return 2 * pc.sum(are_numbers(filled, mark)).as_py() >= len(filled)
 
 
 _COMMON_EMPTY = pa.array(["", "NA"])

@@ -1,15 +1,16 @@
 """Reading ARFF, dense or sparse, as Weka, OpenML and KEEL write it.
 
-liac-arff splits and unquotes the rows. It is told that every attribute is text, since it knows no
-dates or ranges, cuts 2.5 to 2 in an integer attribute, and cannot say which cell is no number.
+liac-arff parses the rows, once the slips that Weka forgives are mended. It is told that every
+attribute is text, since it knows no dates or ranges, cuts 2.5 to 2 in an integer attribute, and
+cannot say which cell is no number.
 """
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
+from itertools import chain, groupby
+from typing import IO, Any
 
 import arff
 import numpy as np
@@ -17,28 +18,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from raydax.data.delimited import opened_as_text
+from raydax.data.delimited import encoding_error, text_lines
 from raydax.data.frames import as_table
-from raydax.data.grid import transposed
-from raydax.data.headers import Row
-from raydax.data.limits import check_size
+from raydax.data.grid import Row, told_apart, transposed
+from raydax.data.limits import MAX_COLUMNS, check_blank_rows, check_size
 from raydax.data.reduction import WIDE
-from raydax.data.repeats import told_apart
 from raydax.data.table import Column, Table, counted, listing, loose, text_cells, tidy
-from raydax.data.unpacking import File
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\w)%)*+")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*|[a-z]+)", re.IGNORECASE)
-_VALUE = re.compile(rf"{_QUOTED}|[^\s,]+")
-_FIELD = re.compile(rf"""{_QUOTED}|[^\s,'"][^,]*""")
-_WEIGHT = re.compile(r",\s*+\{\s*+[-+.\deE]++\s*+\}$")
+_ATTRIBUTE = re.compile(
+    rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{((?:{_QUOTED}|[^}}])*+)|([a-z]+))", re.IGNORECASE
+)
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
+_FIELD = re.compile(rf"""(?:^|,|(?<=['"])\s++(?!,))\s*+((?:{_QUOTED})(?![^\s,])|[^,]*)""")
+_PLAIN_ROW = re.compile(r"""[^\s'"{}]*""")
+_ESCAPES = str.maketrans({"'": r"\'", "\\": r"\\"})
+_WEIGHT = re.compile(r",\s*+\{\s*+([-+.\deE]++)\s*+\}$")
 _NUMERIC, _TEXT = ("numeric", "real", "integer"), ("string", "date")
 _UNUSED = ("@relation", "@input", "@inputs", "@output", "@outputs")
 # KEEL writes <null> where Weka writes ?.
 _EMPTY = (None, "<null>")
+# The column that holds the rows' weights, if --weight asks for it.
+_WEIGHTS = "weight in braces"
 
 Lines = Iterator[tuple[int, str]]
 Values = list[str] | dict[int, str]
@@ -54,146 +58,142 @@ class _Attribute:
     is_flag: bool = False
 
 
-def read_arff(path: File, options: ReadOptions, expected: set[str]) -> Table:
-    # Old files have accents of any encoding in their comments, which are never decoded.
-    with opened_as_text(path, options, errors="surrogateescape") as file:
-        lines = _lines(file)
-        attributes = _header(path, lines)
-        reader = _RowReader(path, len(attributes))
-        rows = reader.read(lines)
-        if (first := next(rows, None)) is None:
-            raise InputError(f"{path} has no rows of data.")
-        if isinstance(first, dict):
-            columns = _sparse_columns(path, attributes, chain([first], rows), reader.numbers)
-        else:
-            columns = _dense_columns(path, attributes, chain([first], rows), options)
-    columns, notes = told_apart(str(path), columns, options, expected)
-    if reader.weighted:
-        notes.append(f"{path}: the rows' weights in braces are not used; --weight takes a column.")
-    table = Table(str(path), columns, np.array(reader.numbers), notes=tuple(notes))
-    return table.heeding(encoding=True)
+def read_arff(origin: str, file: IO[bytes], options: ReadOptions, expected: set[str]) -> Table:
+    lines = _lines(origin, file, options)
+    attributes = [_attribute(origin, *line) for line in _declarations(origin, lines)]
+    numbers: list[int] = []
+    weights: list[float] = []
+    rows = _rows(origin, lines, len(attributes), numbers, weights)
+    if (first := next(rows, None)) is None:
+        raise InputError(f"{origin} has no rows of data.")
+    if isinstance(first, dict):
+        columns = _sparse_columns(origin, attributes, chain([first], rows), numbers)
+    else:
+        columns = _dense_columns(origin, attributes, chain([first], rows), options)
+    columns, notes = told_apart(origin, columns, options, expected)
+    if loose(options.weight or "") == _WEIGHTS:
+        columns.append(Column(_WEIGHTS, np.array(weights)))
+    elif len(set(weights)) > 1:
+        notes.append(f"{origin}: its rows have weights. To use them, give --weight {_WEIGHTS!r}.")
+    return Table(origin, columns, np.array(numbers), notes=tuple(notes)).heeding(encoding=True)
 
 
-def _lines(file: Iterator[str]) -> Lines:
+def _lines(origin: str, file: IO[bytes], options: ReadOptions) -> Lines:
     """Those that say something, without their comments, and each with its number."""
-    for number, line in enumerate(file, 1):
+    skipped = 0
+    # Old files have accents of any encoding in their comments, so only the rest must decode.
+    for number, line in enumerate(text_lines(origin, file, options, "surrogateescape"), 1):
         if "%" in line and (before := _BEFORE_COMMENT.match(line)):
             line = before[0]
+        if not line.isascii() and re.search("[\udc80-\udcff]", line):
+            raise encoding_error(origin, options)
         if line := line.strip().strip("\ufeff\x1a"):
-            line.encode()  # raises on bytes that are not of the file's encoding
             yield number, line
-
-
-def _header(path: File, lines: Lines) -> list[_Attribute]:
-    attributes: list[_Attribute] = []
-    for number, line in lines:
-        keyword = line.split(None, 1)[0].lower()
-        if keyword == "@data" and attributes:
-            return attributes
-        # A line without a keyword goes on with a list of values, or is a comment that lost its %.
-        if keyword in _UNUSED or not keyword.startswith("@"):
-            continue
-        if not (found := _ATTRIBUTE.match(line)):
-            raise InputError(
-                f"{path}, row {number}: ARFF needs @attribute, a name and a type here, or @data "
-                f"after the last of those. It has {listing([line])}."
-            )
-        name, kind = tidy(_unquoted(found[1])), found[2]
-        if kind.startswith("{"):
-            values = [value.strip() for value in _values(kind.strip("{} \t"))] or [""]
-            attributes.append(_Attribute(name, False, values[0], values == ["0", "1"]))
-        elif kind.lower() in _NUMERIC + _TEXT:
-            is_number = kind.lower() in _NUMERIC
-            attributes.append(_Attribute(name, is_number, "0" if is_number else ""))
         else:
-            raise InputError(
-                f"{path}, row {number}: the attribute {name!r} has the type {kind!r}. Only "
-                "numeric, nominal, string and date attributes can be read."
-            )
-        check_size(str(path), 0, len(attributes))
-    raise InputError(f"{path} has no @data line. Check that the file is whole.")
+            check_blank_rows(origin, skipped := skipped + 1)
+
+
+def _declarations(origin: str, lines: Lines) -> Lines:
+    """The header's attributes, each as one line, however many it runs over."""
+    found: list[tuple[int, list[str]]] = []
+    parts: list[str] = []
+    for count, (number, line) in enumerate(lines):
+        keyword = line.split(None, 1)[0].lower()
+        if keyword == "@data" and found:
+            return ((number, " ".join(parts)) for number, parts in found)
+        if keyword.startswith("@"):
+            parts = []
+            found += [] if keyword in _UNUSED else [(number, parts)]
+        parts.append(line)
+        check_size(origin, count - MAX_COLUMNS, len(found), 0)
+    raise InputError(f"{origin} has no @data line. Check that the file is whole.")
+
+
+def _attribute(origin: str, number: int, line: str) -> _Attribute:
+    if not (found := _ATTRIBUTE.match(line)):
+        raise InputError(
+            f"{origin}, row {number}: ARFF needs @attribute, a name and a type here, or @data "
+            f"after the last of those. It has {listing([line])}."
+        )
+    name, nominal, kind = tidy(_unquoted(found[1])), found[2], found[3]
+    if nominal is not None:
+        values = [_unquoted(field).strip() for field in _fields(nominal.strip()) if field] or [""]
+        return _Attribute(name, False, values[0], values == ["0", "1"])
+    if kind.lower() not in _NUMERIC + _TEXT:
+        raise InputError(
+            f"{origin}, row {number}: the attribute {name!r} has the type {kind!r}. Only "
+            "numeric, nominal, string and date attributes can be read."
+        )
+    is_number = kind.lower() in _NUMERIC
+    return _Attribute(name, is_number, "0" if is_number else "")
 
 
 def _unquoted(text: str) -> str:
     return re.sub(r"\\(['\"\\%])", r"\1", text[1:-1]) if text[0] in "'\"" else text
 
 
-def _quoted(field: str) -> str:
-    """liac-arff takes no blank or apostrophe in a bare value."""
-    bare = field[0] not in "'\"" and field != "?"
-    return "'" + re.sub(r"['\\]", r"\\\g<0>", field) + "'" if bare else field
-
-
-def _values(text: str) -> list[str]:
+def _fields(text: str) -> list[str]:
     """Weka separates values by commas or by blanks. Others leave blanks in a value unquoted."""
-    if "'" in text or '"' in text:
-        return [_unquoted(value) for value in _VALUE.findall(text)]
-    return [value.strip() for value in text.split(",")] if "," in text else text.split()
+    words = _WORD.findall(text)
+    has_commas = text.count(",") > "".join(words).count(",")
+    return [field.strip() for field in _FIELD.findall(text)] if has_commas else words
 
 
-class _RowReader:
-    """numbers: the lines of the rows read so far. weighted: whether any of them had a weight."""
+def _mended(line: str, width: int) -> str:
+    """A dense row as liac-arff takes it: no spare comma, and no blank or apostrophe left bare."""
+    if _PLAIN_ROW.fullmatch(tight := line.replace(", ", ",")) and line.count(",") == width - 1:
+        return tight
+    fields = _fields(line)
+    if len(fields) > width:
+        fields = fields[:width] if fields[width:] == [""] else list(filter(None, fields))
+    return ",".join(
+        field if field == "?" or field[:1] in "'\"" else f"'{field.translate(_ESCAPES)}'"
+        for field in fields
+    )
 
-    def __init__(self, path: File, width: int) -> None:
-        self.path, self.width, self.weighted = path, width, False
-        self.numbers: list[int] = []
-        self._line: str | None = None
-        header = ["@relation r", *(f"@attribute a{i} string" for i in range(width)), "@data"]
-        # Each takes one line whenever it is asked for a row.
-        self._dense, self._sparse = (
-            arff.load(chain(header, iter(lambda: self._line, None)), return_type=form)["data"]
-            for form in (arff.DENSE_GEN, arff.LOD_GEN)
-        )
 
-    def read(self, lines: Lines) -> Iterator[Values]:
-        cells = 0
-        for number, line in lines:
-            if line.endswith("}") and (weight := _WEIGHT.search(line)):
-                line, self.weighted = line[: weight.start()].rstrip(), True
-            try:
-                values = self._values(line)
-            except (arff.ArffException, ValueError) as error:
-                raise InputError(
-                    f"{self.path}, row {number} does not fit the header's "
-                    f"{counted(self.width, 'attribute')}. Correct the row (it starts with "
-                    f"{listing([line])}): count its values, and check its quotation marks."
-                ) from error
-            self.numbers.append(number)
-            check_size(str(self.path), len(self.numbers), 0, cells := cells + len(values))
-            yield values
+def _rows(
+    origin: str, lines: Lines, width: int, numbers: list[int], weights: list[float]
+) -> Iterator[Values]:
+    """A list for a dense row and a dict for a sparse one. Fills `numbers` and `weights`."""
+    header = ["@relation r", *(f"@attribute a{i} string" for i in range(width)), "@data"]
+    line, cells = "", 0
 
-    def _values(self, line: str) -> Values:
-        if line.startswith("{"):
-            self._line = line
-            return {i: "" if v in _EMPTY else v for i, v in next(self._sparse).items()}
-        if "," not in line:
-            line = ",".join(_VALUE.findall(line))
-        if "'" in line or '"' in line:
-            fields = self._fields(line)
-            self._line = ",".join(map(_quoted, fields)) if fields else line
-            values = next(self._dense)
-        else:
-            cells = _values(line)
-            if cells[self.width :] not in ([], [""]) or len(cells) < self.width:
-                cells = self._fields(line)
-            if not cells:
-                raise ValueError(line)
-            values = [None if cell == "?" else cell for cell in cells]
-        return ["" if value in _EMPTY else value for value in values[: self.width]]
+    def prepared(run: Iterable[tuple[int, str]], is_sparse: bool) -> Iterator[str]:
+        nonlocal line
+        for number, line in run:
+            weight = _WEIGHT.search(line) if line.endswith("}") else None
+            numbers.append(number)
+            weights.append(float(weight[1]) if weight else 1.0)
+            row = line[: weight.start()].rstrip() if weight else line
+            yield row if is_sparse else _mended(row, width) or ","
 
-    def _fields(self, line: str) -> list[str]:
-        """The row's values as written, if they fit once spare commas are skipped, as in Weka."""
-        fields, unclosed = _FIELD.findall(line), _FIELD.sub("", line).strip(", \t")
-        return [] if unclosed or len(fields) != self.width else list(map(str.strip, fields))
+    try:
+        for is_sparse, run in groupby(lines, lambda numbered: numbered[1].startswith("{")):
+            form = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
+            for row in arff.load(chain(header, prepared(run, is_sparse)), return_type=form)["data"]:
+                check_size(origin, len(numbers), 0, cells := cells + len(row))
+                if is_sparse:
+                    yield {i: "" if value in _EMPTY else value for i, value in row.items()}
+                else:
+                    yield ["" if value in _EMPTY else value for value in row]
+    except InputError:
+        raise
+    except (arff.ArffException, ValueError) as error:
+        raise InputError(
+            f"{origin}, row {numbers[-1]} does not fit the header's {counted(width, 'attribute')}. "
+            f"Correct the row (it starts with {listing([line])}): count its values, and check its "
+            "quotation marks."
+        ) from error
 
 
 def _dense_columns(
-    path: File, attributes: list[_Attribute], rows: Iterator[Values], options: ReadOptions
+    origin: str, attributes: list[_Attribute], rows: Iterator[Values], options: ReadOptions
 ) -> list[Column]:
     def in_full(count: int, row: Values) -> Row:
         if isinstance(row, list):
             return row
-        check_size(str(path), count, len(attributes))
+        check_size(origin, count, len(attributes))
         return [row.get(i, attribute.unset) for i, attribute in enumerate(attributes)]
 
     full = (in_full(count, row) for count, row in enumerate(rows, 1))
@@ -214,7 +214,7 @@ def _column(attribute: _Attribute, cells: Any, as_typed: bool = False) -> Column
 
 
 def _sparse_columns(
-    path: File, attributes: list[_Attribute], rows: Iterator[Values], lines: list[int]
+    origin: str, attributes: list[_Attribute], rows: Iterator[Values], lines: list[int]
 ) -> list[Column]:
     # Words in a text are often declared as flags. As categories they could not stay sparse.
     flags_count = len(attributes) > WIDE
@@ -231,14 +231,14 @@ def _sparse_columns(
                 numbers.append(float(value or "nan"))
             except ValueError as error:
                 raise InputError(
-                    f"{path}, row {lines[-1]}, column {attributes[place].name!r}: "
+                    f"{origin}, row {lines[-1]}, column {attributes[place].name!r}: "
                     f"{listing([value])} is not a number. Correct it."
                 ) from error
             places.append(place)
         starts.append(len(places))
-    check_size(str(path), len(lines), len(texts))
+    check_size(origin, len(lines), len(texts))
     matrix = sparse.csr_array((numbers, places, starts), (len(lines), len(attributes)))
-    columns = as_table(matrix, str(path)).columns
+    columns = as_table(matrix, origin).columns
     for place, given in texts.items():
         cells = [given.get(row, attributes[place].unset) for row in range(len(lines))]
         columns[place] = _column(attributes[place], text_cells(cells))

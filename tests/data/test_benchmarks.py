@@ -13,8 +13,7 @@ from scipy.linalg import fractional_matrix_power
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
-from raydax.data.benchmarks import load_benchmark
-from raydax.data.downloads import Archive, data_folder, fetch
+from raydax.data.benchmarks import Archive, data_folder, fetch, load_benchmark
 from raydax.errors import InputError
 from raydax.spec.benchmarks import DOMAINS
 

@@ -1,14 +1,20 @@
 """The same data gives the same domains in every format."""
 
+import struct
+import zipfile
+
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from openpyxl import Workbook
+from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file
 
+from raydax.data.files import read_file
 from raydax.data.own import load_folder, load_own
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
@@ -90,6 +96,68 @@ def test_matlab_text_labels(tmp_path, version):
     assert load_own(path, path, ReadOptions()).dataset.domains["source"].labels.tolist() == names
 
 
+def save_with_object(path, version, name, matlab_class):
+    """MATLAB writes an object as six numbers that refer to a store of its own."""
+    reference = np.array([0xDD000000, 2, 1, 1, 1, 1], "<u4")
+    if version == "7.3":
+        save_v73(path, X=X, **{name: reference})
+        with h5py.File(path, "r+") as file:
+            file[name].attrs.update(MATLAB_class=np.bytes_(matlab_class), MATLAB_object_decode=3)
+        return
+
+    def element(kind, *parts):
+        content = b"".join(parts)
+        return struct.pack("<2I", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    flags = [element(6, struct.pack("<2I", number, 0)) for number in (17, 13)]
+    shape, texts = struct.pack("<2i", 6, 1), (name, "MCOS", matlab_class)
+    numbers = element(14, flags[1], element(5, shape), element(1), element(6, reference.tobytes()))
+    savemat(path, {"X": X})
+    with path.open("ab") as file:
+        file.write(element(14, flags[0], *(element(1, text.encode()) for text in texts), numbers))
+
+
+@pytest.mark.parametrize("version", ["7", "7.3"])
+@pytest.mark.parametrize("kind", ["categorical", "string"])
+def test_a_matlab_object_is_named_with_how_to_save_it(tmp_path, version, kind):
+    save_with_object(path := tmp_path / "t.mat", version, "y", kind)
+    with pytest.raises(InputError, match=f"'y' is a MATLAB {kind}.*Save it as cellstr"):
+        load_own(path, path, ReadOptions())
+    save_with_object(path, version, "remarks", kind)
+    assert load_own(FRAME, path, LABEL).dataset.domains["target"].features.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "PLAIN"])
+def test_parquet_text_in_any_encoding(tmp_path, encoding):
+    names, path = [f"{n * 7919:012}" for n in range(30_000)], tmp_path / "t.parquet"
+    parquet.write_table(
+        pa.table({"y": names}), path, use_dictionary=False, column_encoding=encoding
+    )
+    assert read_file(path, LABEL).columns[0].cells.to_pylist() == names
+
+
+FRAMES = {
+    "polars": lambda frame: pytest.importorskip("polars").from_pandas(frame),
+    "lazy polars": lambda frame: pytest.importorskip("polars").from_pandas(frame).lazy(),
+    "Arrow table": pa.table,
+    "Arrow batch": pa.record_batch,
+    "records": lambda frame: frame.to_records(index=False),
+}
+
+
+@pytest.mark.parametrize("convert", FRAMES.values(), ids=FRAMES)
+def test_any_frame_is_matched_by_name(convert):
+    frame = FRAME.assign(b=[0, 3.5, None, 2, 1], site=pd.Categorical(list("nsnsn")))
+    expected = load_own(frame, frame, LABEL).dataset.domains["target"]
+    for source in (frame, convert(frame)):
+        own = load_own(source, convert(frame.iloc[:, ::-1]), LABEL)
+        target = own.dataset.domains["target"]
+        np.testing.assert_array_equal(target.features, expected.features)
+        np.testing.assert_array_equal(target.labels, Y)
+    with pytest.raises(InputError, match="lacks the source's column 'a'"):
+        load_own(frame, convert(frame.rename(columns={"a": "z"})), LABEL)
+
+
 def test_unusual_keys_are_listed_with_the_option(tmp_path):
     path = tmp_path / "t.mat"
     savemat(path, {"raw": X, "smooth": X + 1, "truth": Y})
@@ -162,6 +230,44 @@ def test_workbook_sheets_and_padded_ids(tmp_path):
         load_own(path, path, LABEL)
     own = load_own(path, path, ReadOptions(label=["y"], id="id", sheet="lab copy"))
     assert own.dataset.domains["source"].features[0, 0] == 9
+
+
+def save_sheet(path, rows, old=b"", new=b""):
+    """With `old` replaced in the sheet, for what other programs write but openpyxl does not."""
+    book = Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content.replace(old, new))
+
+
+def test_a_sheet_s_escapes_are_decoded_but_not_names_that_look_like_them(tmp_path):
+    rows = [["tile_x0012_y0034", 1, "oak_x000D_\n"], ["b", 2, "oak"], ["c", 4, "ash"]]
+    save_sheet(path := tmp_path / "t.xlsx", [["id", "x", "y_x000D_"], *rows])
+    own = load_own(path, path, ReadOptions(label=["y"], id="id"))
+    assert own.dataset.domains["source"].labels.tolist() == ["oak", "oak", "ash"]
+    assert own.ids[0] == "tile_x0012_y0034"
+
+
+FORMULAS = [["x", "z", "y"], [1, "=A2*2", "a"], [5, "=A3*2", "b"]]
+
+
+@pytest.mark.parametrize("stored", [b"<v />", b"<v>0</v>"])
+def test_a_formula_without_its_value_is_refused_where_it_is_needed(tmp_path, stored):
+    save_sheet(path := tmp_path / "t.xlsx", [*FORMULAS, [None, "=A4*2"]], b"<v />", stored)
+    with pytest.raises(InputError, match="row 2, column 'z' is a formula whose value was never"):
+        load_own(path, path, LABEL)
+    own = load_own(path, path, ReadOptions(label=["y"], ignore=["z"]))
+    assert own.dataset.domains["target"].features.tolist() == [[1], [5]]
+
+
+def test_a_formula_is_read_as_its_stored_value(tmp_path):
+    save_sheet(path := tmp_path / "t.xlsx", FORMULAS, b"<v />", b"<v>2</v>")
+    assert read_file(path, LABEL).columns[1].cells.to_pylist() == ["2", "2"]
 
 
 def test_a_folder_has_a_domain_per_file(tmp_path):

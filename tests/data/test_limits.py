@@ -15,7 +15,7 @@ from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 
-from raydax.data import limits, workbook
+from raydax.data import limits
 from raydax.data.files import read_file
 from raydax.data.own import load_arrays
 from raydax.errors import InputError
@@ -89,6 +89,7 @@ TOO_LARGE = {
     "index.svm": (lambda p: p.write_text("1 99999999999:1\n"), "100,000 columns"),
     "packed.xlsx": (lambda p: xlsx(p, long_cell(51_000_000)), "unpacking to 100 times"),
     "cell.xlsx": (lambda p: xlsx(p, long_cell(3_000_000)), "32,767 characters"),
+    "rows.xlsx": (lambda p: xlsx(p, b"<row><c><v>?</v></c></row>" * 1_040_000), "1,000,000 rows"),
     "packed.parquet": (
         lambda p: parquet.write_table(pa.table({"y": ["x" * 51_000_000]}), p, compression="zstd"),
         "unpacking to 100 times",
@@ -105,13 +106,25 @@ def test_a_file_past_a_limit_is_refused_with_the_limit_s_name(tmp_path, name):
         read(tmp_path / name)
 
 
-def test_formatted_cells_far_from_the_table_count_but_are_no_data(tmp_path, monkeypatch):
+def test_formatted_cells_count_only_above_the_last_value(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 1_000_000)
     far = b"".join(b'<row r="%d"><c r="XFD%d" s="0"/></row>' % (i, i) for i in range(4, 104))
     xlsx(path := tmp_path / "far.xlsx", far)
     assert (len(read(path)), len(read(path).columns)) == (2, 2)
-    monkeypatch.setattr(workbook, "MAX_CELLS", 1_000_000)
+    xlsx(path, far + b"<row><c><v>3</v></c></row>")
     with pytest.raises(InputError, match=r"limit of 1,000,000 cells.*Copy just the table"):
         read(path)
+
+
+def test_a_sample_is_read_from_a_workbook_with_a_sheet_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 10)
+    table = pd.DataFrame({"x": range(20), "y": "a"})
+    with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
+        table.to_excel(book, sheet_name="all", index=False)
+        table[:10].to_excel(book, sheet_name="sample", index=False)
+    assert len(read_file(path, ReadOptions(sheet="sample"))) == 10
+    with pytest.raises(InputError, match="sheet 'all' is past the limit of 10 rows"):
+        read_file(path, ReadOptions(sheet="all"))
 
 
 def test_sparse_matrices_from_python_are_refused_before_they_are_dense():

@@ -5,13 +5,12 @@ import gzip
 import io
 import json
 import lzma
-import tempfile
 import zipfile
 
 import numpy as np
 import pytest
 
-from raydax.data import delimited, limits, unpacking
+from raydax.data import limits
 from raydax.data.encoding import TableEncoder
 from raydax.data.files import read_file, stem_of
 from raydax.data.own import load_folder, load_own, read_new_rows, sources_from
@@ -54,11 +53,8 @@ def zipped(content, name="table.csv", others=()):
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zip": zipped}
 
 
-@pytest.fixture(params=["row by row", "in bulk"])
-def save(request, tmp_path, monkeypatch):
-    if request.param == "in bulk":
-        monkeypatch.setattr(delimited, "_LARGE_FILE", 0)
-
+@pytest.fixture
+def save(tmp_path):
     def save(name, content):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return tmp_path / name
@@ -93,6 +89,14 @@ ARFFS = {
     "an undeclared value": ARFF.replace("{7,3}", "{7}"),
     "weights": ARFF.replace("oak\n", "oak, {2}\n"),
     "sparse": SPARSE + "{0 4.125,1 700,3 'silver birch'},{1}\n",
+    **{
+        f"sparse, with a list {name}": SPARSE.replace(" {oak,", start)
+        + "{0 4.125,1 700,3 'silver birch'}"
+        for name, start in {
+            "on the next line": "\n  {oak,",
+            "that opens a line early": " {\n  oak, % the commonest\n",
+        }.items()
+    },
     "sparse, then dense": SPARSE + "4.125,700,7,'silver birch'\n",
     "dense, then sparse": ARFF.replace("3,980.5,3,oak", "{0 3,1 980.5,2 3}"),
 }
@@ -115,6 +119,14 @@ def test_arff_keeps_what_is_quoted(save):
     table = read_file(save("a.arff", text + "'5%, \\'so\\'','x y'\n'?',?\n"), ReadOptions())
     cells = {column.name: column.cells.to_pylist() for column in table.columns}
     assert cells == {"it's {a}": ["5%, 'so'", "?"], "b": ["x y", ""]}
+
+
+def test_the_weights_of_arff_are_a_column_on_request(save):
+    file = save("a.arff", ARFFS["weights"])
+    assert any("give --weight 'weight in braces'" in note for note in load(file).dataset.notes)
+    own = load(file, weight="weight in braces")
+    check(own, CATEGORIES)
+    assert own.dataset.domains["source"].weights.tolist() == [2, 1, 2, 1]
 
 
 def test_nominal_digits_stay_categories_across_several_sources(save):
@@ -165,10 +177,7 @@ def test_wide_sparse_arff_is_reduced_as_svmlight_is(tmp_path, kind):
 
 
 @pytest.mark.parametrize("packing", PACKERS)
-def test_packed_files(save, packing, tmp_path, monkeypatch):
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-
+def test_packed_files(save, packing):
     def packed(name, text):
         content = zipped(text, name) if packing == "zip" else PACKERS[packing](text.encode())
         return save(f"{name}.{packing}", content)
@@ -179,7 +188,6 @@ def test_packed_files(save, packing, tmp_path, monkeypatch):
         load(packed("a.tsv", CSV.replace(",", "\t").replace("980", "98O")))
     with pytest.raises(InputError, match="cannot be read as"):
         load(save(f"cut.csv.{packing}", packed("a.csv", CSV).read_bytes()[:-12]))
-    assert not list(scratch.iterdir())
 
 
 def test_a_zip_file_holds_one_table(save):
@@ -194,16 +202,19 @@ def test_a_zip_file_holds_one_table(save):
     ("limit", "piece", "message"),
     [
         ("MAX_BYTES", b"1,2\n", "bytes once unpacked"),
-        ("MAX_ROWS", b"\n", "rows"),
+        ("MAX_ROWS", b"1,2\n", "rows"),
+        ("MAX_ROWS", b"\n", "blank rows"),
         ("MAX_CELLS", b"1,2\n", "100 times its size"),
-        ("MAX_LINE_BYTES", b"0", "bytes in a line"),
+        ("MAX_LINE", b"0", "characters in a line"),
     ],
 )
-def test_a_bomb_is_refused_before_its_end(tmp_path, monkeypatch, packing, limit, piece, message):
+def test_a_packed_file_past_a_limit_is_refused(
+    tmp_path, monkeypatch, packing, limit, piece, message
+):
     monkeypatch.setattr(limits, limit, 1000)
-    monkeypatch.setattr(unpacking, "_BLOCK_BYTES", 4096)
-    monkeypatch.setattr(delimited, "_records", None)
-    (bomb := tmp_path / f"a.csv.{packing}").write_bytes(PACKERS[packing](piece * 200_000))
+    (bomb := tmp_path / f"a.csv.{packing}").write_bytes(
+        PACKERS[packing](b"x,kind\n" + piece * 200_000)
+    )
     with pytest.raises(InputError, match=f"past the limit of .*{message}"):
         load(bomb)
 

@@ -71,6 +71,12 @@ def test_row_names_with_an_empty_last_column(load):
     assert any("give --id 'column 1'" in note for note in dataset.notes)
 
 
+def test_row_numbers_are_never_taken_for_the_first_feature(load):
+    target = "a,b,kind\n" + "".join(f"{n},{row[:-3]}\n" for n, row in enumerate(ROWS.split(), 1))
+    with pytest.raises(InputError, match="give --id 'column 1'"):
+        load("a.csv", "a,b,kind\n" + ROWS, target)
+
+
 def test_an_unnamed_first_column_of_classes(load):
     text = "a,b\n" + "".join(f"{row[-3:]},{row[:-4]}\n" for row in ROWS.split())
     with pytest.raises(InputError, match="give 'column 1' as --label"):

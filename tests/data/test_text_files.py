@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raydax.data import delimited, limits
+from raydax.data import limits
+from raydax.data.files import read_file
 from raydax.data.own import load_own, read_new_rows
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
@@ -21,11 +22,8 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 HEADER, BODY = CLEAN.split("\n", 1)
 
 
-@pytest.fixture(params=["row by row", "in bulk"])
-def load(request, tmp_path, monkeypatch):
-    if request.param == "in bulk":
-        monkeypatch.setattr(delimited, "_LARGE_FILE", 0)
-
+@pytest.fixture
+def load(tmp_path):
     def load(source, target=None, **options):
         for name, text in (("lab.csv", source), ("field.csv", target or source)):
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -54,6 +52,7 @@ SAME = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "header case": " ID , Length,MASS ,Site,Kind\n" + BODY,
     "spaces": CLEAN.replace(",", ", "),
+    "padded quotes": CLEAN.replace("Bern", ' "Bern"  ').replace("oak", '"oak" '),
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
     "typographic minus": CLEAN.replace("-", "−"),
     "NA": CLEAN.replace(",,", ",NA,"),
@@ -199,7 +198,32 @@ def test_every_float_is_read_exactly(load):
     check()
 
 
-@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [(' "big"', "big"), (r'"5\" disk"', '5" disk'), (r' "5\", thin" ', '5", thin')],
+)
+def test_a_large_file_is_read_as_a_small_one(load, cell, value):
+    rows = f"{'1' * 500},0.3,{cell},a\n2,0.4,small,b\n"
+    own = load("id,x,size,kind\n" + rows * 4200, "id,x,size,kind\n" + rows)
+    source, target = own.dataset.domains.values()
+    assert f"size={value}" in own.encoder.feature_names
+    assert source.features[-2:].tolist() == target.features.tolist()
+
+
+def test_a_cell_may_hold_a_long_document(tmp_path):
+    document = "A line, of text.\n" * 10_000
+    (path := tmp_path / "a.csv").write_text(f'text,kind\n"{document}",a\nshort,b\n')
+    assert read_file(path, ReadOptions(label=["kind"])).columns[0].text_at(0) == document
+
+
+@pytest.mark.parametrize("place", [0, 300])
+def test_the_proof_of_a_decimal_mark_may_be_in_any_row(load, place):
+    rows = [f"{n};1,23{n % 7};{'0,5' if n == place else 7};{'ab'[n % 2]}\n" for n in range(301)]
+    own = load("id;x;z;kind\n" + "".join(rows))
+    assert own.dataset.domains["source"].features[0, 0] == 1.23
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_LINE"])
 def test_limits(load, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 3)
     with pytest.raises(InputError, match=r"lab\.csv.* past the limit of 3"):
