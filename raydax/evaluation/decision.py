@@ -104,9 +104,7 @@ def _sharpness(members: Sequence[Trial], committee: Sequence[Trial]) -> float:
     return float(min(SHARPNESSES, key=lambda s: np.sum((_tempered(ours, s) - theirs) ** 2)) ** 0.5)
 
 
-def decide(
-    members: Sequence[Trial], committee: Sequence[Trial], pair: Pair, _: object = None
-) -> Decision:
+def decide(members: Sequence[Trial], committee: Sequence[Trial], pair: Pair) -> Decision:
     """How these `members` answer together. The `committee` is all that they were chosen from."""
     decision = Decision(pair.regression)
     if any(trial.source_scores is None for trial in committee):

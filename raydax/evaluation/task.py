@@ -66,10 +66,6 @@ class Task:
         setting = self.conventions.defaults | setting
         return build_pipeline(setting, self.kind, self.scaling, self.marks)
 
-    @property
-    def rule(self) -> Setting:
-        return self.conventions.defaults
-
 
 def numbered(labels: np.ndarray, regression: bool) -> tuple[np.ndarray | None, np.ndarray]:
     """The classes and each row's class number (n,); or None and the outputs (n, outputs)."""

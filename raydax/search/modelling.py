@@ -87,7 +87,7 @@ def taught_model(
         promoted = [committee.trials[place] for place in posterior.promoted]
     if promoted:
         others = _refitted(promoted, committee.task, own)
-        others.decision = decide(promoted, promoted, committee.pair, committee.task.rule)
+        others.decision = decide(promoted, promoted, committee.pair)
         ensemble = ensemble.joined(others)
     with one_thread():
         opinions = opinions_of(*ensemble.answers(committee.target[posterior.rows]), posterior.width)
