@@ -1,9 +1,9 @@
 """Running a job's studies where it asks: in this process, or on Ray."""
 
 import contextlib
-import importlib
-from collections.abc import Iterator
+from collections.abc import Callable
 
+from raydax.search.cluster.scheduler import RayExecutor
 from raydax.search.own_code import OwnCode
 from raydax.search.studies.driver import Executor, InProcess, drive
 from raydax.search.studies.failures import machine_failed
@@ -17,16 +17,10 @@ def run_studies(studies: list[Study], job: Job, own_code: OwnCode, terminal: Ter
     """The executor, and with it a memo in this process, is let go before the final fit."""
     if any(study.next_batch is not None for study in studies):
         with (
-            _executor(job, own_code, terminal) as executor,
+            open_executor(job, own_code, terminal.note) as executor,
             ProgressDisplay(studies, terminal.status, job.time_limit) as display,
         ):
-
-            def on_progress() -> None:
-                display.update()
-                # The charts' libraries load while the workers start, and not while they all wait.
-                importlib.import_module("raydax.search.outputs")
-
-            drive(studies, executor, job.time_limit, on_progress)
+            drive(studies, executor, job.time_limit, display.update)
         _tell_what_is_left(studies, terminal)
 
 
@@ -45,19 +39,10 @@ def _tell_what_is_left(studies: list[Study], terminal: Terminal) -> None:
         )
 
 
-@contextlib.contextmanager
-def _executor(job: Job, own_code: OwnCode, terminal: Terminal) -> Iterator[Executor]:
+def open_executor(
+    job: Job, own_code: OwnCode, tell: Callable[[str], None]
+) -> contextlib.AbstractContextManager[Executor]:
+    """`tell` gets news of the cluster. Ray starts only once there is something to compute."""
     if job.workers == 0:
-        yield InProcess(job.trial_timeout)
-        return
-    from raydax.search.cluster.connection import connected
-
-    with connected(job.address, job.workers, own_code.modules) as connection:
-        from raydax.search.cluster.executor import RayExecutor
-
-        executor = RayExecutor(connection, job.workers, job.trial_timeout, own_code, terminal.note)
-        try:
-            yield executor
-        finally:
-            if connection.borrowed:  # otherwise leaving ends the tasks
-                executor.cancel()
+        return contextlib.closing(InProcess(job.trial_timeout))
+    return contextlib.closing(RayExecutor(job, own_code, tell))

@@ -15,25 +15,28 @@ from tests.cluster.harness import Project  # noqa: E402
 
 
 @pytest.fixture(scope="session")
-def collector():
-    """Stands in on loopback for Ray's usage server, so that no head's report can leave."""
+def proxy():
+    """A proxy on loopback that notes each request and passes none on, so that none can leave."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.send_response(200)
-            self.end_headers()
+        def do_GET(self):
+            server.requests.append(self.path)
+            self.send_error(404)
+
+        do_POST = do_CONNECT = do_GET
 
         def log_message(self, *_):
             pass
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests = []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
 
 
 @pytest.fixture(scope="session")
-def make_project(tmp_path_factory, collector):
+def make_project(tmp_path_factory, proxy):
     # A shell's `&` makes pytest ignore Ctrl-C, and the searches would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -48,7 +51,9 @@ def make_project(tmp_path_factory, collector):
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "RAY_TMPDIR": tempfile.mkdtemp(dir="/tmp"),  # short enough for a socket's path
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{collector.server_port}",
+            "http_proxy": f"http://127.0.0.1:{proxy.server_port}",
+            "https_proxy": f"http://127.0.0.1:{proxy.server_port}",
+            "no_proxy": "127.0.0.1,localhost",
             "OMP_NUM_THREADS": "1",
             "OPENBLAS_NUM_THREADS": "1",
             # A new HOME would otherwise make each project build a font cache.

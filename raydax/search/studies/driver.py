@@ -1,10 +1,13 @@
 """The loop that keeps an executor fed with the studies' batches."""
 
+import functools
 import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from raydax.evaluation.records import Trial
 from raydax.methods.memo import Memo
@@ -14,27 +17,62 @@ from raydax.search.studies.worker import OutOfTime, run_batch
 # How long past the time limit the studies' first batches may go on.
 OVERTIME_SECONDS = 10.0
 
+Finished = list[tuple[Work, list[Trial]]]
+
 
 class Executor(Protocol):
+    """Where trials and other calls run. Nothing advances but in `collect`."""
+
+    @property
+    def capacity(self) -> int:
+        """About how many batches or calls can run at once. On a cluster it may change."""
+
     def wants_work(self) -> bool: ...
 
-    def busy(self) -> bool: ...
+    def busy(self) -> bool:
+        """With trials; calls don't count."""
 
     def submit(self, work: Work) -> None: ...
 
-    def collect(self, until: float) -> list[tuple[Work, list[Trial]]]:
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        """Run a module's function, such as a final fit. Large arrays may reach it read-only."""
+
+    def collect(self, until: float = math.inf) -> Finished:
         """Finished trials; a work's may come back in parts.
 
         It returns soon after `time.monotonic` reaches `until`, and may then drop what is running.
         """
 
+    def cancel(self) -> None:
+        """Drop the unfinished trials. Calls go on."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(eq=False)
+class Call:
+    """losses: how many workers have died running it."""
+
+    function: Callable[[], Any]
+    future: Future = field(default_factory=Future)
+    losses: int = 0
+
+    def run(self) -> None:
+        try:
+            self.future.set_result(self.function())
+        except Exception as error:
+            self.future.set_exception(error)
+
 
 class InProcess:
-    """Runs each work in this process, when it is collected."""
+    """Runs each work in this process when it is collected, and a call when no work waits."""
+
+    capacity = 1
 
     def __init__(self, timeout: float | None = None) -> None:
         self._timeout = timeout
         self._queue: deque[Work] = deque()
+        self._calls: deque[Call] = deque()
         self._memo = Memo()
 
     def wants_work(self) -> bool:
@@ -46,7 +84,15 @@ class InProcess:
     def submit(self, work: Work) -> None:
         self._queue.append(work)
 
-    def collect(self, until: float) -> list[tuple[Work, list[Trial]]]:
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        self._calls.append(call := Call(functools.partial(function, *arguments)))
+        return call.future
+
+    def collect(self, until: float = math.inf) -> Finished:
+        if not self._queue:
+            if self._calls:
+                self._calls.popleft().run()
+            return []
         work = self._queue.popleft()
         arguments = (work.lane.task, work.settings, work.study.objective, self._memo, self._timeout)
         try:
@@ -54,26 +100,34 @@ class InProcess:
         except OutOfTime:
             return []
 
+    def cancel(self) -> None:
+        self._queue.clear()
+
+    def close(self) -> None:
+        self._memo = Memo()
+
 
 class _Clock:
     """When a search with a time limit ends.
 
-    That is at the limit, or a little later while a study lacks its first batch. The first study,
-    whose trials make the model, is waited for until it has a good trial or its first batch.
+    That is at the limit, or in `overtime` while a study lacks its first batch. The `needed`
+    studies, whose trials make the models, are waited for until each has a good trial or its first
+    batch.
     """
 
-    def __init__(self, studies: Sequence[Study], time_limit: float | None) -> None:
-        self._studies = studies
-        self.limit = time.monotonic() + (time_limit or math.inf)
-        self._overtime: float | None = None
+    def __init__(
+        self, studies: Sequence[Study], needed: Sequence[Study], limit: float, overtime: float
+    ) -> None:
+        self._studies, self._needed, self._overtime = studies, needed, overtime
+        self.limit = time.monotonic() + limit
+        self._latest: float | None = None
 
     def end(self) -> float:
         if all(study.has_first_batch for study in self._studies):
             return self.limit
-        first = self._studies[0]
-        if self._overtime is None and (first.has_first_batch or first.has_result):
-            self._overtime = max(self.limit, time.monotonic()) + OVERTIME_SECONDS
-        return self._overtime or math.inf
+        if self._latest is None and all(s.has_first_batch or s.has_result for s in self._needed):
+            self._latest = max(self.limit, time.monotonic()) + self._overtime
+        return self._latest or math.inf
 
 
 def _first_trials(studies: Sequence[Study]) -> list[Work]:
@@ -88,12 +142,17 @@ def drive(
     executor: Executor,
     time_limit: float | None = None,
     on_progress: Callable[[], None] = lambda: None,
+    needed: Sequence[Study] | None = None,
+    overtime: float | None = None,
 ) -> None:
     """Run the studies in turn: of the batches that can start, the lowest-numbered goes first.
 
-    Trials that the time limit cuts short leave no record, so a resume runs them.
+    Trials that the time limit cuts short leave no record, so a resume runs them. It waits for
+    a result of each of the `needed` studies, by default the first. `overtime` is by default
+    `OVERTIME_SECONDS`.
     """
-    clock = _Clock(studies, time_limit)
+    overtime = OVERTIME_SECONDS if overtime is None else overtime
+    clock = _Clock(studies, needed or studies[:1], time_limit or math.inf, overtime)
     started = deque(_first_trials(studies) if time_limit else ())
     while time.monotonic() < (end := clock.end()):
         while executor.wants_work():
@@ -111,5 +170,6 @@ def drive(
         for work, trials in executor.collect(end):
             work.study.record(work.lane, trials)
         on_progress()
+    executor.cancel()
     for study in studies:
         study.keep_finished()

@@ -30,10 +30,10 @@ def _key(setting: Setting) -> str:
 class _Past(FrozenTrial):
     """Each batch's sampler copies the history, and changes nothing in it but the numbers."""
 
-    @classmethod
-    def of(cls, trial: FrozenTrial) -> FrozenTrial:
-        trial.__class__ = cls
-        return trial
+    def __init__(self, trial: FrozenTrial) -> None:
+        times = trial.datetime_start, trial.datetime_complete
+        searched = trial.params, trial.distributions
+        super().__init__(trial.number, trial.state, trial.value, *times, *searched, {}, {}, {}, -1)
 
     def __deepcopy__(self, memo: dict) -> FrozenTrial:
         return copy.copy(self)
@@ -153,7 +153,7 @@ class Study:
             trials = [lane.trials[number] for lane in self.lanes]
             if all(trial.complete for trial in trials):
                 value = float(np.mean(list(map(self._value, self.lanes, trials))))
-                self._history.append(_Past.of(frozen_trial(self.space, trials[0].setting, value)))
+                self._history.append(_Past(frozen_trial(self.space, trials[0].setting, value)))
         self._trials_seen = max(self._trials_seen, end)
 
     def _value(self, lane: Lane, trial: Trial) -> float:

@@ -29,6 +29,14 @@ GRACE_SECONDS = 5
 _thread_pools = functools.cache(ThreadpoolController)
 
 
+@functools.cache
+def _keep_freed_memory() -> None:
+    """glibc hands a freed array back to the system, which must clear it anew for the next trial,
+    unless it has once freed a larger one. It heeds sizes up to 32 MiB.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
+
+
 class OutOfTime(BaseException):
     """The search's time is up. It is no `Exception`, which would be recorded as the trial's."""
 
@@ -85,6 +93,7 @@ def run_batch(
     until: float = math.inf,
 ) -> list[Trial]:
     """Raises `OutOfTime` when `time.monotonic` reaches `until`."""
+    _keep_freed_memory()
     with one_thread():
         guard = functools.partial(_time_limit, timeout, may_exit, until)
         return run_trials(task, settings, objective, memo, guard)

@@ -1,0 +1,88 @@
+"""A search on the private cluster that it starts for itself, and what happens to its workers."""
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+import psutil
+
+FAULTY = """
+sampler: grid
+parameters:
+  adapter: probe:Probe
+  fault: [none, sleep, freeze, crash, greed]
+"""
+
+
+def test_three_workers_give_the_same_trials_and_stay_on_this_machine(project, reference, proxy):
+    scratch = Path(project.environment["RAY_TMPDIR"])
+    project.hold(after=0)
+    search = project.search("--workers", 3)
+    addresses, homes = set(), set()
+
+    def all_at_once():
+        addresses.update(search.addresses())
+        return len(set(project.fits())) == 3
+
+    search.until(all_at_once, "three workers to be in a trial")
+    assert addresses
+    assert all(address.is_loopback for address in addresses), addresses
+    # What would ask metadata addresses is dashboard.py, unless its own home has this file.
+    for process in search.family():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if any(word.endswith("dashboard.py") for word in process.cmdline()):
+                homes.add(Path(process.environ()["HOME"]))
+    (home,) = homes
+    assert home.parent == scratch
+    assert (home / "ray_bootstrap_config.yaml").exists()
+    project.release()
+
+    output = search.ends()
+    assert proxy.requests == []
+    assert search.family() == []
+    assert project.trials() == reference
+    assert list(scratch.iterdir()) == []
+    assert not (project.root / "home/.ray").exists()
+    # Nothing but our own lines comes before the table.
+    opening, note, *progress = output.partition("\n\n")[0].splitlines()
+    assert opening.startswith("Searching digits")
+    assert note.startswith("Note: The shifts")
+    assert all(" of 80 trials, " in line for line in progress), output
+
+
+def test_a_slow_trial_a_killed_worker_and_a_passing_lack_of_memory_lose_nothing(project, reference):
+    fit = project.hold(after=0, count=1)
+    search = project.search("--workers", 2)
+    worker, _ = project.held(search, fit)
+
+    def whole_studies():
+        return len(list(project.out.glob("batches/*/*/00004.npz")))
+
+    search.until(lambda: whole_studies() == 3, "the other three studies to finish")
+    project.starve(*range(len(project.fits()) + 5, len(project.fits()) + 7))
+    os.kill(worker, signal.SIGKILL)
+
+    output = search.ends()
+    assert "A worker was lost during probe" in output
+    assert "Memory ran short during probe" in output
+    assert project.trials() == reference
+
+
+def test_trials_that_hang_or_crash_fail_alone_and_with_the_reason(project):
+    (project.folder / "faulty.yaml").write_text(FAULTY)
+    options = ("--methods", "faulty.yaml,none", "--pairs", "blur:bold", "--trials", 5)
+    output = project.search(*options, "--workers", 2, "--trial-timeout", 2).ends()
+
+    trials = project.trials()
+    assert {t["state"] for t in trials if t["method"] == "none"} == {"complete"}
+    timeout = "TimeoutError: the trial ran past --trial-timeout 2 s"
+    assert {t["fault"]: (t["state"], t["reason"]) for t in trials if t["method"] == "faulty"} == {
+        "none": ("complete", ""),
+        "sleep": ("failed", timeout),
+        "freeze": ("failed", f"{timeout}, and its worker was ended"),
+        "crash": ("failed", "its worker died in 3 attempts of 3: it crashed or was killed"),
+        "greed": ("failed", "MemoryError: on request"),
+    }
+    assert "lost worker failed 2 of the trials" in output
+    assert "crashed or was killed" in output
