@@ -15,8 +15,8 @@ from field import linear
 from records import CACHE, FIELD, Record, recorded
 from sklearn.preprocessing import scale
 
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.posterior import Posterior
 
 BATCH, PLAIN_WEIGHT, SHOWN = 5, 10, [0, 5, 10, 20, 50]
 ASKED, RANDOM, WRONG, PLAIN = "raydax", "raydax, random rows", "one in ten wrong", "plain loop"
@@ -27,16 +27,16 @@ SHORT = 10
 Step = Callable[[dict[int, np.ndarray], np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def raydax_step(record: Record, teacher: Teacher, graded: np.ndarray, asks: bool) -> Step:
+def raydax_step(record: Record, committee: Committee, graded: np.ndarray, asks: bool) -> Step:
     classes, before = record.pair.classes, record.outcome.prediction().values[0]
 
     def step(known: dict[int, np.ndarray], rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels = {r: (y if classes is None else classes[y]).tolist() for r, y in known.items()}
-        lesson, predictions = Lesson(teacher, labels), before.copy()
+        posterior, predictions = Posterior(committee, labels), before.copy()
         if known:
-            scores = lesson.scores(graded)
+            scores = posterior.scores(graded)
             predictions[graded] = scores if classes is None else scores.argmax(axis=1)
-        return predictions, lesson.ask(BATCH, rest) if asks else rest[:BATCH]
+        return predictions, posterior.ask(BATCH, rest) if asks else rest[:BATCH]
 
     return step
 
@@ -72,12 +72,12 @@ def mistaken(record: Record, rng: np.random.Generator) -> np.ndarray:
 
 def curves(record: Record, ways: list[str], most: int, turns: int) -> Iterator[dict]:
     assert len(record.truth) == len(record.task.target), "trials must have seen every target row"
-    teacher = Teacher(record.outcome, record.task, record.task.target)
+    committee = Committee(record.outcome, record.task, record.task.target)
     plain = plain_step(record) if PLAIN in ways else None
     for turn, way in ((turn, way) for turn in range(turns) for way in ways):
         halves = np.array_split(np.random.default_rng(turn // 2).permutation(len(record.truth)), 2)
         offered, graded = halves[::-1] if turn % 2 else halves
-        step = plain if way == PLAIN else raydax_step(record, teacher, graded, way != RANDOM)
+        step = plain if way == PLAIN else raydax_step(record, committee, graded, way != RANDOM)
         rng = np.random.default_rng(turn)
         slips, slip, known = mistaken(record, rng), rng.integers(10), {}
         for count in range(0, most + 1, BATCH):

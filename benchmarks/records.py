@@ -23,11 +23,13 @@ from raydax.evaluation.outcome import Outcome, conclude
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
 from raydax.evaluation.task import Task
-from raydax.search.inputs import Inputs
+from raydax.search.inputs import Reader
 from raydax.search.methods import load_methods
-from raydax.search.plan import make_plan
-from raydax.search.studies.driver import InProcess, drive
-from raydax.search.studies.study import Lane, Study
+from raydax.search.own_code import OwnCode
+from raydax.search.problem import read_problem
+from raydax.search.runs import InMemory, Run
+from raydax.search.searching import search
+from raydax.search.studies.driver import InProcess
 from raydax.spec.job import Job
 
 CACHE = Path("runs/records")
@@ -79,15 +81,14 @@ def pairs_of(family: str, data_dir: Path) -> Iterator[tuple[str, str, Dataset]]:
 def searched(family: str, set_name: str, name: str, data: Dataset, method: str = "auto") -> Record:
     """The default search, as on a user's own data."""
     job, start = Job(methods=[method], task=data.kind), time.process_time()
-    plan = make_plan(job, Inputs(data, name, name), load_methods(job, own_data=True))
-    (names, task), record = next(iter(plan.tasks.items())), plan.manifest.methods[method]
-    lane = Lane(task)
-    study = Study(
-        f"{method} source:target", record.space, record.objective, record.trials, 0, [lane]
-    )
-    drive([study], InProcess())
+    methods = load_methods(job, own_data=True), OwnCode()
+    problem = read_problem(Reader(name, job, name, lambda _: data, name, lambda _: methods))
+    store = InMemory()
+    search([Run(problem, store)], contextlib.closing(InProcess()))
     seconds = time.process_time() - start
-    return Record(family, set_name, name, task, plan.pairs[names], lane.trials, seconds)
+    names, task = next(iter(problem.tasks.items()))
+    trials = store.trials(method, 0)
+    return Record(family, set_name, name, task, problem.pairs[names], trials, seconds)
 
 
 def recorded(cache: Path = CACHE, *families: str) -> list[Record]:

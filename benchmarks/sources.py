@@ -23,7 +23,7 @@ from raydax.data.writing import atomic_write
 from raydax.evaluation.assessment.estimate import estimate
 from raydax.evaluation.assessment.signs import first_draw, signs_of
 from raydax.evaluation.blends import FOR_CLASSES
-from raydax.search.inputs import load_inputs
+from raydax.search.inputs import readers_of
 from raydax.spec.job import Job
 
 SETS = ("heart", "defects_promise", "hipc_flow", "emg_myo")
@@ -54,7 +54,8 @@ def choices_of_sources(part: str, sources: Domains) -> dict[str, Domains]:
 
 
 def dataset_of(sources: Domains, target: pd.DataFrame) -> Dataset:
-    return load_inputs(Job(label=["label"]), {"source": sources, "target": target}).dataset
+    (reader,) = readers_of(Job(label=["label"]), {"source": sources, "target": target})
+    return reader.data(()).dataset
 
 
 def same_rows(first: Dataset, second: Dataset) -> bool:

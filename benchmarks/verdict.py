@@ -26,8 +26,8 @@ from raydax.evaluation.assessment.verdict import Findings, verdict_of
 from raydax.evaluation.decision import decide
 from raydax.evaluation.metrics import METRICS, Answers, Metric, accuracy, error
 from raydax.evaluation.records import Prediction
-from raydax.evaluation.teaching.lesson import Lesson
-from raydax.evaluation.teaching.teacher import Teacher
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.posterior import Posterior
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
 TAILS = 0.04, 0.1
@@ -63,13 +63,15 @@ class Case:
 
     def taught(self, count: int) -> tuple[Prediction, Taught]:
         record, classes = self.record, self.record.pair.classes
-        teacher = Teacher(record.outcome, record.task, record.task.target)
-        rows = Lesson(teacher, {}).ask(
+        committee = Committee(record.outcome, record.task, record.task.target)
+        rows = Posterior(committee, {}).ask(
             count, None if classes is None else np.flatnonzero(record.truth >= 0)
         )
         labels = record.truth[rows] if classes is None else classes[record.truth[rows]]
-        lesson = Lesson(teacher, dict(zip(rows.tolist(), labels.tolist(), strict=True)))
-        return lesson.predict(teacher.sample), Taught(lesson.rows, lesson.truth, lesson.left_out)
+        posterior = Posterior(committee, dict(zip(rows.tolist(), labels.tolist(), strict=True)))
+        return posterior.predict(committee.sample), Taught(
+            posterior.rows, posterior.truth, posterior.left_out
+        )
 
     def under(self, metric: Metric) -> Prediction:
         """The same members' predictions, decided as under that metric."""

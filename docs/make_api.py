@@ -9,8 +9,7 @@ from raydax import auto, errors, methods, predict, search
 from raydax.evaluation.model import Model
 from raydax.methods.docstrings import entries, sections
 from raydax.methods.learners import Learner
-from raydax.search.outputs import Result
-from raydax.search.targets.result import TargetsResult
+from raydax.search.result import Result, TargetsResult
 
 PAGE = Path(__file__).with_name("api.md")
 OPENING = """\

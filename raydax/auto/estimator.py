@@ -12,8 +12,16 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from raydax.errors import InputError
+from raydax.auto.saving import save_beside_other_files
+from raydax.data.table import tidy
+from raydax.errors import InputError, SearchError
 from raydax.methods.mistakes import check_aligned, check_classes, check_target_steps
+from raydax.search.execution import open_executor
+from raydax.search.inputs import readers_of
+from raydax.search.own_code import with_import_paths
+from raydax.search.problem import read_problem
+from raydax.search.runs import InMemory, Run
+from raydax.search.searching import search
 from raydax.spec.job import Job, load_job
 from raydax.spec.objectives import ORACLE
 
@@ -159,24 +167,19 @@ class AutoAdapter(BaseEstimator):
         >>> [(source["name"], source["effect"]) for source in model.model_.summary["sources"]]
         [('east', 'helped'), ('west', 'helped')]
         """
-        from raydax.evaluation.teaching.committee import Committee
-        from raydax.search.inputs import load_inputs, read_options
-        from raydax.search.modelling import fit_model, search_in_memory
-
         check_target_steps(self, X_target)
-        job = self._job()
-        options = read_options(job)
-        by_row = {"groups": groups, "weights": sample_weight, "domains": domains}
-        own = load_inputs(job, {"X": X, "y": y, "X_target": X_target, **by_row}).own
-        assert own is not None
         if self.task == "classification":
             check_classes(y, 'Say task="regression"')
-        outcome, task = search_in_memory(job, own)
-        assert outcome.choice is not None
-        choice = outcome.choice
-        self._own, self._untaught = own, fit_model(outcome, task, own, options)
-        self._committee = Committee(outcome, task, own.dataset.domains["target"].features)
-        self.notes_ = [*own.dataset.notes, *choice.notes]
+        by_row = {"groups": groups, "weights": sample_weight, "domains": domains}
+        (reader,) = readers_of(self._job(), {"X": X, "y": y, "X_target": X_target, **by_row})
+        problem = read_problem(reader)
+        run = Run(problem, InMemory())
+        search([run], open_executor(problem.job, problem.code, print))
+        if run.search.delivered is None:
+            reason = run.search.outcomes[0].trials[0].reason
+            raise SearchError(f"no trial succeeded; the first failed with {reason}")
+        self._run, choice = run, run.chosen.choice
+        self.notes_ = [*problem.dataset.notes, *(choice.notes if choice else ())]
         for stale in ("n_features_in_", "feature_names_in_", "classes_"):
             self.__dict__.pop(stale, None)
         if (
@@ -187,7 +190,7 @@ class AutoAdapter(BaseEstimator):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
         self._learn({})
         summary = self.model_.summary
-        for warning in (*own.dataset.warnings, *(summary["warnings"] if summary else ())):
+        for warning in (*problem.dataset.warnings, *(summary["warnings"] if summary else ())):
             warnings.warn(warning, stacklevel=2)
         return self
 
@@ -206,11 +209,8 @@ class AutoAdapter(BaseEstimator):
         ndarray of int
             Positions in `X_target`, from 0. None of them has been taught.
         """
-        from raydax.evaluation.teaching.given import asked
-        from raydax.evaluation.teaching.posterior import Posterior
-
         check_is_fitted(self)
-        return asked(Posterior(self._committee, self.taught_), n, among)
+        return self._run.ask(self.taught_, n, among)
 
     def teach(self, rows: Any, labels: Any) -> Self:
         """Learn the labels of some of the target's rows, with no new search.
@@ -241,19 +241,12 @@ class AutoAdapter(BaseEstimator):
         >>> model.teach(rows, labels).score(X + 2, y) > before
         True
         """
-        from raydax.evaluation.teaching.given import with_given
-
         check_is_fitted(self)
-        self._learn(with_given(self.taught_, rows, labels, self._committee, self.model_.options))
+        self._learn(self._run.with_given(self.taught_, rows, labels))
         return self
 
     def _learn(self, labels: dict[int, Any]) -> None:
-        from raydax.evaluation.teaching.posterior import Posterior
-        from raydax.search.modelling import taught_model
-
-        model = self.model_ = taught_model(
-            self._untaught, Posterior(self._committee, labels), self._own
-        )
+        model = self.model_ = self._run.model(labels)
         self.taught_, self.members_ = labels, model.ensemble.settings
         self.estimate_, self.verdict_ = model.estimate, model.verdict
         if model.classes is not None:
@@ -301,8 +294,6 @@ class AutoAdapter(BaseEstimator):
         folder : str or Path
             An earlier model there is replaced, and no other file.
         """
-        from raydax.auto.saving import save_beside_other_files
-
         check_is_fitted(self)
         save_beside_other_files(self.model_, Path(folder).expanduser())
 
@@ -323,8 +314,6 @@ class AutoAdapter(BaseEstimator):
         float
             Accuracy from 0 to 1, or R² in a regression, whatever the `metric`.
         """
-        from raydax.data.table import tidy
-
         check_aligned("X", X, y=y, sample_weight=sample_weight)
         if self.task == "regression":
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
@@ -343,10 +332,9 @@ class AutoAdapter(BaseEstimator):
         return tags
 
     def _job(self) -> Job:
-        from raydax.search.own_code import with_import_paths
-
         options = with_import_paths(self.get_params())
         if self.objective == ORACLE:
             raise InputError("AutoAdapter sees no target labels, so it has no oracle objective")
         given = {name: value for name, value in options.items() if value is not None}
-        return load_job(None, {"methods": [given.pop("method")], **given})
+        job = load_job(None, {"methods": [given.pop("method")], **given})
+        return job.model_copy(update={"workers": 0, "trial_timeout": None, "track": "off"})

@@ -1,1 +1,1 @@
-"""Asking for a few labels and learning from them: `raydax label`, and `ask` and `teach`."""
+"""`raydax label`: asking for a few labels, in a table or in the terminal, and teaching them."""

@@ -1,14 +1,13 @@
 """python -m raydax.label RUN [FILE]"""
 
 import signal
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from raydax.command import run_command
-from raydax.errors import InputError
+from raydax.errors import InputError, warn
 from raydax.spec.files import validated
 from raydax.spec.locations import search_folder
 from raydax.spec.reading import ReadOptions
@@ -79,25 +78,26 @@ def label(
     if file and ask:
         raise InputError("give FILE or --ask, not both: first teach the file, then ask again")
     for name in [] if file else [*reading, *(["new_classes"] if new_classes else [])]:
-        print(f"Warning: --{name.replace('_', '-')} has no effect without FILE.", file=sys.stderr)
+        warn(f"--{name.replace('_', '-')} has no effect without FILE.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     from raydax.label import actions
-    from raydax.label.searched import picked, reopened
+    from raydax.search.teaching import reread
 
-    folder, files = picked(search_folder(run.expanduser()), target or [])
+    file = file and file.expanduser()
+    folder, files = actions.picked(search_folder(run.expanduser()), target or [], file, reading)
     given = {"source": source or [], "target": files, "data": [data] if data else []}
     moved = {role: [path.expanduser() for path in paths] for role, paths in given.items() if paths}
-    searched = reopened(folder, moved, tracking_uri)
-    if tracking_uri and (ask or searched.job.track == "off"):
+    problem = reread(folder, moved)
+    if tracking_uri and (ask or problem.job.track == "off"):
         reason = "--ask records nothing" if ask else "the search had --track off"
-        actions.warn(f"--tracking-uri has no effect: {reason}.")
+        warn(f"--tracking-uri has no effect: {reason}.")
     if ask:
-        actions.print_questions(searched, ask)
+        actions.print_questions(problem, folder, ask)
     elif file:
-        actions.teach_file(searched, file.expanduser(), reading, new_classes)
+        actions.teach_file(problem, folder, file, reading, new_classes, tracking_uri)
     else:
-        actions.ask_in_terminal(searched)
+        actions.ask_in_terminal(problem, folder, tracking_uri)
 
 
 if __name__ == "__main__":

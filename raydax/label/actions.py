@@ -1,77 +1,106 @@
 """What `raydax label` does: print questions, learn from a file, or ask in the terminal."""
 
-import sys
+import contextlib
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from raydax.data.table import counted, listing
-from raydax.data.writing import as_csv, first_formula
-from raydax.evaluation.teaching.committee import Committee
+from raydax.data.writing import first_formula, print_csv
+from raydax.errors import InputError, warn
 from raydax.evaluation.teaching.given import new_classes
-from raydax.evaluation.teaching.posterior import Posterior
 from raydax.label.interview import interview, say
-from raydax.label.searched import Searched
-from raydax.label.sheet import Sheet
-from raydax.search.inputs import read_options
+from raydax.label.sheet import Sheet, target_asked_about
+from raydax.search.on_disk import OnDisk
+from raydax.search.outputs import read_predictions
+from raydax.search.problem import Problem
+from raydax.search.runs import Run
 from raydax.search.studies.worker import one_thread
-from raydax.search.terminal.messages import printable
+from raydax.search.teaching import learn, opened, publish, teachable
 from raydax.search.terminal.verdict import summary_lines
-from raydax.store.folder import Folder
+from raydax.store.targets import Targets, listed_name, name_of
 
 
-def warn(text: str) -> None:
-    print(printable(f"Warning: {text}"), file=sys.stderr)
+def picked(
+    out: Path, given: list[str], file: Path | None, reading: dict[str, Any]
+) -> tuple[Path, list[Path]]:
+    """The search that the values of `--target` pick, or else the one that asked the `file`'s
+    questions; and those of the values that are a moved file."""
+    targets = Targets(out)
+    known = targets.folders().keys() | targets.index.errors.keys()
+
+    def is_name(text: str) -> bool:
+        if listed_name(text) in known:
+            return targets.several or not Path(text).is_file()
+        return targets.several and not Path(text).expanduser().exists() and "/" not in text
+
+    names, files = [t for t in given if is_name(t)], [t for t in given if not is_name(t)]
+    if len(names) > 1 or len(files) > 1:
+        raise InputError("--target: label one target at a time")
+    hints = [name_of(moved, in_table=False) for moved in files]
+    if file and targets.several and not names:
+        with contextlib.suppress(InputError):  # told when it is read for its labels
+            hints.append(target_asked_about(file, reading))
+    name = next(iter([*names, *filter(known.__contains__, hints)]), None)
+    return targets.chosen(name), list(map(Path, files))
 
 
-def _sheet(searched: Searched, committee: Committee) -> Sheet:
-    assert searched.inputs.own is not None
-    options = read_options(searched.job)
-    return Sheet(committee.pair, len(committee.target), searched.inputs.own.ids, options)
-
-
-def print_questions(searched: Searched, count: int) -> None:
-    committee = searched.committee()
-    posterior = Posterior(committee, searched.labels())
-    with one_thread():
-        table = _sheet(searched, committee).blank(posterior, posterior.ask(count))
-    sys.stdout.buffer.write(as_csv(table))
+def print_questions(problem: Problem, path: Path, count: int) -> None:
+    run, folder = opened(problem, path)
+    rows = run.ask(folder.labels(), count)
+    table = Sheet(run).blank(rows, _predictions(run, folder).iloc[rows])
+    print_csv(table)
     if len(table) < count:
         warn(f"only {counted(len(table), 'row')} of the target can still be asked about")
     if formula := first_formula(table):
         warn(f"a spreadsheet would run {formula[:40]!r} as a formula; import the columns as text")
 
 
-def teach_file(searched: Searched, file: Path, reading: dict[str, Any], new: bool) -> None:
-    with searched.locked():
-        committee, earlier = searched.committee(), searched.labels()
-        given = _sheet(searched, committee).read(file, reading, earlier, new)
-        searched.save(earlier | given)
+def teach_file(
+    problem: Problem, path: Path, file: Path, reading: dict[str, Any], new: bool, uri: str | None
+) -> None:
+    with teachable(problem, path) as (run, folder):
+        earlier = folder.labels()
+        given = Sheet(run).read(file, reading, earlier, new)
+        folder.save_labels(earlier | given)
         corrected = sum(earlier.get(row, label) != label for row, label in given.items())
         corrections = f", with {counted(corrected, 'correction')}" if corrected else ""
         say(f"Saved {counted(len(given), 'label')} from {file}{corrections}.")
-        if classes := new_classes(list(given.values()), committee.pair, earlier):
+        if classes := new_classes(list(given.values()), run.chosen.pair, earlier):
             say(f"New classes: {listing(classes)}.")
-        _learn(searched)
+        _learn(run, folder, uri)
 
 
-def ask_in_terminal(searched: Searched) -> None:
-    with searched.locked():
-        committee = searched.committee()
+def ask_in_terminal(problem: Problem, path: Path, uri: str | None) -> None:
+    with teachable(problem, path) as (run, folder):
         with one_thread():
-            interview(searched, committee, _sheet(searched, committee))
-        if Folder(searched.path).read().unlearnt:
+            interview(run, folder)
+        if folder.read().unlearnt:
             say("\nUpdating the model.")
-            _learn(searched)
-        else:
-            say("\nNothing new was taught.")
+            _learn(run, folder, uri)
+            return
+        say("\nNothing new was taught.")
+        publish(run, folder, uri)  # an earlier command may have been stopped there
+        for warning in run.warnings:
+            warn(warning)
 
 
-def _learn(searched: Searched) -> None:
-    result = searched.learn()
-    for warning in result.warnings:
+def _predictions(run: Run, folder: OnDisk) -> pd.DataFrame:
+    """predictions.csv; or if that is behind, what it will hold."""
+    search, name, labels = run.search, "predictions.csv", folder.labels()
+    if search.manifest.status == "finished" and not search.unlearnt and folder.owns(name):
+        has_ids = run.problem.own is not None and run.problem.own.ids is not None
+        return read_predictions(folder.path / name, has_ids, run.posterior(labels).classes)
+    return run.model(labels).table_of(run.problem.target.features)
+
+
+def _learn(run: Run, folder: OnDisk, uri: str | None) -> None:
+    learn(run, folder, uri)
+    for warning in run.warnings:
         warn(warning)
-    say(f"The model has learnt from {counted(len(searched.labels()), 'label')}.")
-    if summary := result.summary:
-        for line in summary_lines(summary, Folder(result.out).read().metric, result.out):
+    say(f"The model has learnt from {counted(len(folder.labels()), 'label')}.")
+    if (model := folder.outputs.model) and model.summary:
+        for line in summary_lines(model.summary, run.search.metric, folder.path):
             say(line)
-    say(f"Updated in {result.out}: predictions.csv, model/, results.csv, report.html")
+    say(f"Updated in {folder.path}: predictions.csv, model/, results.csv, report.html")

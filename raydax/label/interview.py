@@ -13,16 +13,15 @@ from raydax.data.columns import category_cells
 from raydax.data.files import read_file
 from raydax.data.roles import label_columns_of
 from raydax.data.table import Column, Table, cell_text, counted, text_cells
-from raydax.errors import InputError
+from raydax.errors import InputError, printable
 from raydax.evaluation.teaching.answers import Labels
-from raydax.evaluation.teaching.committee import Committee
 from raydax.evaluation.teaching.given import labels_in, new_classes
 from raydax.evaluation.teaching.posterior import Posterior
-from raydax.label.searched import Searched
 from raydax.label.sheet import Sheet, misspelt
-from raydax.search.inputs import read_options
 from raydax.search.modelling import estimate_of
-from raydax.search.terminal.messages import printable
+from raydax.search.on_disk import OnDisk
+from raydax.search.problem import Problem
+from raydax.search.runs import Run
 
 SKIP, UNDO, STOP, HELP = "skip", "undo", "stop", "help"
 ORDERS = {"s": SKIP, "u": UNDO, "q": STOP, "quit": STOP, "?": HELP}
@@ -34,9 +33,9 @@ def say(text: str) -> None:
     print(printable(text), flush=True)
 
 
-def target_table(searched: Searched) -> Table:
+def target_table(problem: Problem) -> Table:
     """The target's rows as its file has them, but for its labels, which only grade."""
-    job, options, own = searched.job, read_options(searched.job), searched.inputs.own
+    job, options, own = problem.job, problem.options, problem.own
     assert own is not None
     like = own.encoder.columns, len(own.encoder.source_columns)
     table = read_file(Path(str(job.data or job.target)), options, *like)
@@ -51,10 +50,10 @@ def target_table(searched: Searched) -> Table:
 class Interview:
     """history: each row that was answered or skipped, with the labels as they were before."""
 
-    def __init__(self, searched: Searched, committee: Committee, sheet: Sheet) -> None:
-        self.searched, self.committee, self.sheet = searched, committee, sheet
-        self.table = target_table(searched)
-        self.posterior = Posterior(committee, searched.labels())
+    def __init__(self, run: Run, folder: OnDisk) -> None:
+        self.folder, self.committee, self.sheet = folder, run.committee, Sheet(run)
+        self.table = target_table(run.problem)
+        self.posterior = Posterior(run.committee, folder.labels())
         self.history: list[tuple[int, Labels]] = []
         self.estimate = ""
 
@@ -92,7 +91,7 @@ class Interview:
 
     def _take(self, labels: Labels) -> None:
         if labels != self.posterior.labels:
-            self.searched.save(labels)
+            self.folder.save_labels(labels)
             self.posterior = Posterior(self.committee, labels)
             self._tell_estimate()
 
@@ -160,10 +159,10 @@ class Interview:
         )[0]
 
 
-def interview(searched: Searched, committee: Committee, sheet: Sheet) -> None:
+def interview(run: Run, folder: OnDisk) -> None:
     try:
-        Interview(searched, committee, sheet).run()
+        Interview(run, folder).run()
     except KeyboardInterrupt:
-        again = f"{as_called('label')} {shlex.quote(str(searched.path))}"
+        again = f"{as_called('label')} {shlex.quote(str(folder.path))}"
         say(f"\nYour answers are saved. `{again}` goes on, and stop there updates the model.")
         raise

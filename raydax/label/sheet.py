@@ -1,6 +1,6 @@
 """The table that `--ask` prints, and reading it back once it is filled in."""
 
-import sys
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -13,42 +13,55 @@ from raydax.data.categories import Vocabulary, spelling_key
 from raydax.data.files import read_file
 from raydax.data.table import Column, Table, cell_text, listing, loose, tidy
 from raydax.data.unheeded import heeded_by, unheeded_reading
-from raydax.errors import InputError, unknown_name
+from raydax.errors import InputError, unknown_name, warn
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.teaching.answers import Labels, classes_with
 from raydax.evaluation.teaching.given import labels_in, new_classes
-from raydax.evaluation.teaching.posterior import Posterior
+from raydax.search.runs import Run
 from raydax.spec.reading import ReadOptions
+from raydax.store.targets import listed_name, stored_name
 
-ROW, PREDICTION, LABEL = "row", "prediction", "label"
+ROW, PREDICTION, LABEL, ASKED_FOR = "row", "prediction", "label", "asked_for"
+
+
+def target_asked_about(path: Path, reading: dict[str, Any]) -> str:
+    """The name of the target whose questions these are; empty if the file does not say."""
+    table = read_file(path, ReadOptions(**reading), [ROW, LABEL, ASKED_FOR])
+    stamps = map(column.text_at, range(len(table))) if (column := table.find(ASKED_FOR)) else ()
+    return next(filter(None, stamps), "").rpartition(" #")[0]
 
 
 class Sheet:
-    """ids: the target's, if it has any. size: its rows. options: the search's."""
+    """ids: the target's, if it has any. size: its rows. options: the search's.
 
-    def __init__(self, pair: Pair, size: int, ids: np.ndarray | None, options: ReadOptions) -> None:
-        self.pair, self.size, self.ids, self.options = pair, size, ids, options
+    stamp: the target's name, and a fingerprint of its rows and of the source's labels, so that no
+    other search learns the answers.
+    """
+
+    def __init__(self, run: Run) -> None:
+        assert run.problem.own is not None
+        pair, options, manifest = run.committee.pair, run.problem.options, run.search.manifest
+        self.pair, self.options, self.ids = pair, options, run.problem.own.ids
+        source, target = manifest.domains["source"], manifest.domains["target"]
+        asking = f"{source.labels} {target.features}".encode()
+        self.size, self.fingerprint = target.rows, hashlib.sha256(asking).hexdigest()[:8]
+        self.stamp = f"{listed_name(stored_name(manifest))} #{self.fingerprint}"
         outputs = pair.source_labels.shape[1] if pair.regression else 1
         names = options.label if len(options.label) == outputs else range(outputs)
         self.suffixes = [f"_{name}" for name in names] if outputs > 1 else [""]
         self.label_names = [LABEL + suffix for suffix in self.suffixes]
-        taken = {ROW, *self.label_names, *(PREDICTION + suffix for suffix in self.suffixes)}
+        self.prediction_names = [PREDICTION + suffix for suffix in self.suffixes]
+        taken = {ROW, ASKED_FOR, *self.label_names, *self.prediction_names}
         name = str(options.id)
         self.id_name = f"id_{name}" if loose(name) in taken else name
 
-    def blank(self, posterior: Posterior, rows: np.ndarray) -> pd.DataFrame:
+    def blank(self, rows: np.ndarray, predicted: pd.DataFrame) -> pd.DataFrame:
+        """`predicted`: those rows of predictions.csv."""
         columns: dict[str, Any] = {ROW: rows + 1}
         if self.ids is not None:
             columns[self.id_name] = self.ids[rows]
-        values = (
-            posterior.predict(rows).values if len(rows) else np.zeros((0, posterior.width), int)
-        )
-        for place, suffix in enumerate(self.suffixes):
-            if posterior.classes is None:
-                columns[PREDICTION + suffix] = [float(f"{v:.6g}") for v in values[:, place]]
-            else:
-                columns[PREDICTION] = posterior.classes[values.ravel()]
-        return pd.DataFrame(columns | dict.fromkeys(self.label_names, ""))
+        columns |= {name: predicted[name].to_numpy() for name in self.prediction_names}
+        return pd.DataFrame(columns | dict.fromkeys(self.label_names, "") | {ASKED_FOR: self.stamp})
 
     def read(self, path: Path, reading: dict[str, Any], earlier: Labels, new: bool) -> Labels:
         """The file's labels, or an error and none of them. `new` allows classes not yet known."""
@@ -56,7 +69,8 @@ class Sheet:
         options = ReadOptions(unlabelled=self.options.unlabelled, **reading)
         table = read_file(path, options, expected)
         for warning in unheeded_reading(reading, heeded_by(table, options)):
-            print(f"Warning: {warning}", file=sys.stderr)
+            warn(warning)
+        self._check_stamps(table)
         columns = self._label_columns(table)
         values = labels_in(table, columns, self.pair, earlier, options)
         if not new and (unknown := new_classes(values, self.pair, earlier)):
@@ -82,6 +96,18 @@ class Sheet:
     def name(self, row: int) -> str:
         named = "" if self.ids is None else f" ({self.options.id} {listing([self.ids[row]])})"
         return f"the target's row {row + 1}{named}"
+
+    def _check_stamps(self, table: Table) -> None:
+        if (column := table.find(ASKED_FOR)) is None:
+            return
+        for line in range(len(table)):
+            if (stamp := column.text_at(line).strip()) and not stamp.endswith(self.fingerprint):
+                raise table.fault(
+                    column,
+                    line,
+                    f"is another search than this one, {self.stamp!r}. Give the RUN and the "
+                    "--target that asked; or, if both surely ask the same, delete the column.",
+                )
 
     def _label_columns(self, table: Table) -> list[Column]:
         """Those that `--ask` prints, or else those of the source."""

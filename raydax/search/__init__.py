@@ -1,5 +1,6 @@
 """The search: `python -m raydax.search`, and `run`, which is the same as a function."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from raydax.errors import InputError
 
 if TYPE_CHECKING:
-    from raydax.search.outputs import Result
+    from raydax.search.result import Result
 
 __all__ = ["run"]
 
@@ -75,8 +76,12 @@ def run(
     >>> result.predictions.prediction[[0, 50, 100]].tolist()
     [0, 1, 2]
     """
+    from raydax.search.inputs import has_own_data
+    from raydax.search.methods import load_methods
     from raydax.search.own_code import with_import_paths
     from raydax.spec.job import load_job
+    from raydax.spec.locations import lasting_tracking_uri
+    from raydax.tracking.tracker import Tracker
 
     if isinstance(X, str | Path) and y is None and X_target is None:
         job, X = X, None
@@ -88,9 +93,16 @@ def run(
             objects[name], options[name] = frames, None
     given = {name: value for name, value in with_import_paths(options).items() if value is not None}
     checked = load_job(Path(job) if job else None, given)
-    from raydax.search.runner import run_job
+    load_methods(checked, has_own_data(checked, objects))  # refuse a misspelt name at once
+    with contextlib.ExitStack() as cleanup:
+        tracker = None
+        if checked.track != "off":  # its process imports MLflow while this one imports the rest
+            uri = lasting_tracking_uri(checked.tracking_uri)
+            tracker = Tracker(uri, checked.track, checked.experiment)
+            cleanup.callback(tracker.close)
+        from raydax.search.runner import run_job
 
-    return run_job(checked, objects, quiet)
+        return run_job(checked, objects, tracker, quiet)
 
 
 def _frames(option: str, given: Any) -> Any:

@@ -1,11 +1,11 @@
-"""From a job's options to its data."""
+"""From a job's options to its data, which is read only when it is wanted."""
 
 import functools
 import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,8 @@ from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset
 from raydax.data.formats import legible
 from raydax.errors import InputError
+from raydax.search.methods import Methods, checked_methods
+from raydax.search.own_code import OwnCode
 from raydax.spec.job import Job
 from raydax.spec.locations import check_data_dir, check_uploaded
 from raydax.spec.reading import ReadOptions, Step
@@ -24,20 +26,55 @@ if TYPE_CHECKING:
 ARRAYS = ("X", "y", "X_target", "y_target", "groups", "weights", "domains")
 
 Steps = tuple[Step, ...]
+# A target's name, its job, its title, and what reads it given the steps to skip.
+_Target = tuple[str, Job, str, Callable[[Steps], "OwnData"]]
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
-    """origin: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`. title: a name for people.
+class Reader:
+    """Reads one problem's data: a benchmark, a folder of domains, or a target with its sources.
 
-    options: how the data was read, and so how its model reads new rows.
+    job: with only this target. title: a name for people.
+    origin: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`.
+    data: given the steps of reading to skip. methods: the job's, given whether it is a regression.
     """
 
-    dataset: Dataset
-    origin: str
+    name: str
+    job: Job
     title: str
-    own: "OwnData | None" = None
-    options: ReadOptions = field(default_factory=ReadOptions)
+    data: Callable[[Steps], "Dataset | OwnData"]
+    origin: str
+    methods: Callable[[bool], tuple[Methods, OwnCode]]
+
+
+def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
+    """One for each target, in the order given; the sources are read once for all.
+
+    `objects` are arrays or frames given from Python, by the name of their argument.
+    """
+    own_data = has_own_data(job, objects)
+    methods = functools.cache(functools.partial(checked_methods, job, own_data))
+    if own_data:
+        return [Reader(*target, OWN_FILES, methods) for target in _targets(job, objects)]
+    if job.source or job.target:
+        raise InputError("--source and --target don't go with this --data; use --pairs")
+    if name := job.benchmark:
+        if unused := list(read_options(job).model_dump(exclude_defaults=True)):
+            flag = unused[0].replace("_", "-")
+            raise InputError(f"--{flag} is for your own files; give --source and --target")
+        check_data_dir(job.data_dir)
+        return [
+            Reader(name, job, name, lambda _: load_benchmark(name, job.data_dir), name, methods)
+        ]
+    from raydax.data.own import load_folder
+
+    path = Path(str(job.data)).expanduser()
+
+    def read(skip: Steps) -> Dataset:
+        options, version = _read(job, skip)
+        return load_folder(path, options, version=version)
+
+    return [Reader(path.resolve().name, job, path.resolve().name, read, FOLDER_OF_DOMAINS, methods)]
 
 
 def read_options(job: Job, skip: Steps = ()) -> ReadOptions:
@@ -73,65 +110,26 @@ def located(job: Job) -> dict[str, InputFile]:
     files = {}
     for role, name in ({"data": job.data} if job.data else named).items():
         if (path := Path(name).expanduser()).is_file():
-            with path.open("rb") as file:
-                checksum = hashlib.file_digest(file, "sha256").hexdigest()
-            files[role] = InputFile(path=str(path.absolute()), sha256=checksum)
+            files[role] = InputFile(
+                path=str(path.absolute()),
+                sha256=_checksum(path.absolute(), path.stat().st_ctime_ns),
+            )
     return files
 
 
-def load_inputs(job: Job, objects: dict[str, Any], skip: Steps = ()) -> Inputs:
-    """`objects` are arrays or frames given from Python, by the name of their argument."""
-    options = read_options(job)
-    if has_own_data(job, objects):
-        first, *others = targets_of(job, objects)
-        if others:
-            raise InputError("give one target here")
-        return first.load(skip)
-    if job.source or job.target:
-        raise InputError("--source and --target don't go with this --data; use --pairs")
-    if job.benchmark:
-        if unused := list(options.model_dump(exclude_defaults=True)):
-            flag = unused[0].replace("_", "-")
-            raise InputError(f"--{flag} is for your own files; give --source and --target")
-        check_data_dir(job.data_dir)
-        return Inputs(load_benchmark(job.benchmark, job.data_dir), job.benchmark, job.benchmark)
-    from raydax.data.own import load_folder
-
-    dataset = load_folder(
-        Path(str(job.data)).expanduser(), (how := _read(job, skip))[0], version=how[1]
-    )
-    return Inputs(dataset, FOLDER_OF_DOMAINS, dataset.name)
+@functools.lru_cache(64)
+def _checksum(path: Path, changed: int) -> str:
+    """A source's is wanted for each target."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    """job: with only this target. sources, own: read them, given the steps to skip."""
-
-    name: str
-    job: Job
-    title: str
-    sources: Callable[[Steps], "Sources"]
-    own: Callable[["Sources"], "OwnData"]
-
-    def load(self, skip: Steps = ()) -> Inputs:
-        own = self.own(self.sources(skip))
-        return Inputs(own.dataset, OWN_FILES, self.title, own, read_options(self.job, skip))
-
-
-def targets_of(job: Job, objects: dict[str, Any]) -> list[Target]:
-    """Those of a user's own data, in the order given. The sources are read once for all.
-
-    Where there are several, a fault of the sources is raised here, and a target's when it loads.
-    """
+def _targets(job: Job, objects: dict[str, Any]) -> list[_Target]:
     if objects.keys() & set(ARRAYS):
-        targets = [_target_of_arrays(job, objects)]
-    elif (table := objects.get("data", job.data and Path(job.data).expanduser())) is not None:
-        targets = _targets_in_table(job, table)
-    else:
-        targets = _targets_apart(job, objects)
-    if len(targets) > 1:
-        targets[0].sources(())
-    return targets
+        return [_target_of_arrays(job, objects)]
+    if (table := objects.get("data", job.data and Path(job.data).expanduser())) is not None:
+        return _targets_in_table(job, table)
+    return _targets_apart(job, objects)
 
 
 def _once(read: Callable[[Steps], "Sources"]) -> Callable[[Steps], "Sources"]:
@@ -154,8 +152,9 @@ def _once(read: Callable[[Steps], "Sources"]) -> Callable[[Steps], "Sources"]:
     return sources
 
 
-def _target_of_arrays(job: Job, objects: dict[str, Any]) -> Target:
+def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
     from raydax.data.own import sources_of_arrays, table_of_arrays
+    from raydax.methods.mistakes import check_aligned
 
     if not objects.keys() >= {"X", "X_target"} or job.data or job.source or job.target:
         raise InputError(
@@ -164,18 +163,22 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> Target:
         )
     X, y, X_target, y_target = map(objects.get, ARRAYS[:4])
     by_row = {name: objects.get(name) for name in ARRAYS[4:]}
-    return Target(
-        "target",
-        job,
-        "arrays",
-        _once(lambda skip: sources_of_arrays(X, y, *_read(job, skip), **by_row)),
-        lambda read: read.with_target(table_of_arrays(X_target, y_target, "_target", read.options)),
+    check_aligned(
+        "X", X, y=y, **{"sample_weight" if n == "weights" else n: by_row[n] for n in by_row}
     )
+    check_aligned("X_target", X_target, y_target=y_target)
+    sources = _once(lambda skip: sources_of_arrays(X, y, *_read(job, skip), **by_row))
+
+    def read(skip: Steps) -> "OwnData":
+        options = sources(skip).options
+        return sources(skip).with_target(table_of_arrays(X_target, y_target, "_target", options))
+
+    return "target", job, "arrays", read
 
 
-def _targets_in_table(job: Job, table: Any) -> list[Target]:
+def _targets_in_table(job: Job, table: Any) -> list[_Target]:
     from raydax.data.by_domain import DomainTable
-    from raydax.data.own import Sources, open_table, sources_in
+    from raydax.data.own import open_table, sources_in
 
     _check_file(table)
     if job.domain is None:
@@ -187,19 +190,15 @@ def _targets_in_table(job: Job, table: Any) -> list[Target]:
         if not listed:
             whole.value(None, option)
     sources = _once(lambda skip: sources_in(whole, values, *_read(job, skip)))
-    return [
-        Target(
-            name,
-            job.model_copy(update={"target": name}),
-            f"{_title(values)} to {name}",
-            sources,
-            functools.partial(Sources.with_part, whole=whole, sources=values, target=name),
-        )
-        for name in names
-    ]
+
+    def read(name: str, skip: Steps) -> "OwnData":
+        return sources(skip).with_part(whole, values, name)
+
+    title, jobs = _title(values), {n: job.model_copy(update={"target": n}) for n in names}
+    return [(n, jobs[n], f"{title} to {n}", functools.partial(read, n)) for n in names]
 
 
-def _targets_apart(job: Job, objects: dict[str, Any]) -> list[Target]:
+def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
     from raydax.data.own import sources_from
 
     given = {
@@ -215,18 +214,17 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[Target]:
     by_name = _told_apart(given["source"])
     sources = _once(lambda skip: sources_from(by_name, *_read(job, skip)))
 
-    def own(data: Any, read: "Sources") -> "OwnData":
+    def read(data: Any, skip: Steps) -> "OwnData":
         _check_file(data)
-        return read.with_target(data)
+        return sources(skip).with_target(data)
 
     files = [] if "target" in objects else list(dict.fromkeys(job.targets))
     return [
-        Target(
+        (
             name,
             job.model_copy(update={"target": file}),
             f"{_title(by_name)} to {name}",
-            sources,
-            functools.partial(own, data),
+            functools.partial(read, data),
         )
         for (name, data), file in itertools.zip_longest(given["target"], files)
     ]

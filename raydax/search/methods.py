@@ -13,6 +13,8 @@ from raydax.store.manifest import MethodRecord
 
 LARGEST_GRID = 100_000
 
+Methods = dict[str, MethodRecord]
+
 
 def method_record(job: Job, space: Space, built_in: bool) -> MethodRecord:
     trials = job.trials or space.trials or DEFAULT_TRIALS
@@ -23,7 +25,7 @@ def method_record(job: Job, space: Space, built_in: bool) -> MethodRecord:
     return MethodRecord(built_in=built_in, objective=objective, trials=trials, space=space)
 
 
-def load_methods(job: Job, own_data: bool) -> dict[str, MethodRecord]:
+def load_methods(job: Job, own_data: bool) -> Methods:
     """Reads the space files. This imports nothing heavy, so a misspelt name is refused at once."""
     methods = {}
     for method in job.method_list(own_data):
@@ -39,9 +41,15 @@ def load_methods(job: Job, own_data: bool) -> dict[str, MethodRecord]:
     return methods
 
 
-def fitted_methods(
-    job: Job, methods: dict[str, MethodRecord], dataset: Dataset
-) -> dict[str, MethodRecord]:
+def checked_methods(job: Job, own_data: bool, regression: bool) -> tuple[Methods, OwnCode]:
+    """The data may show a regression where the job names no task."""
+    methods = load_methods(
+        job.model_copy(update={"task": "regression"}) if regression else job, own_data
+    )
+    return methods, check_methods(job, methods)
+
+
+def fitted_methods(job: Job, methods: Methods, dataset: Dataset) -> Methods:
     """The methods with their ranges cut to the data, which is how the folder records them.
 
     The rank is the most that any pair can have, so that it does not depend on the pairs asked for.
@@ -57,7 +65,7 @@ def fitted_methods(
     return fitted
 
 
-def check_methods(job: Job, methods: dict[str, MethodRecord]) -> OwnCode:
+def check_methods(job: Job, methods: Methods) -> OwnCode:
     """Refuse names that no stage reads, and find the user's code that workers will need."""
     from raydax.evaluation.scores import check_objective
     from raydax.methods.registry import check_space, import_paths

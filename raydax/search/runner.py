@@ -1,90 +1,201 @@
-"""A search from start to end."""
+"""Around `search`, for the command and `run`: the folder's lock, the terminal, and MLflow."""
 
 import contextlib
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+import functools
+from pathlib import Path
+from typing import Any
 
-from raydax.errors import SearchError
-from raydax.label.searched import Searched
-from raydax.search.execution import run_studies
-from raydax.search.inputs import has_own_data, located
-from raydax.search.methods import check_methods, load_methods
-from raydax.search.opening import explained, local_store, open_search, planned, studies_of
+from raydax.errors import InputError, SearchError
+from raydax.search import placing
+from raydax.search.execution import open_executor
+from raydax.search.inputs import Reader, readers_of
+from raydax.search.on_disk import OnDisk, TargetFolder, explained
+from raydax.search.problem import Problem
+from raydax.search.result import Result, TargetsResult, result_of, targets_result
+from raydax.search.runs import Run
+from raydax.search.searching import Watcher, search
+from raydax.search.studies.study import Study
 from raydax.search.terminal.messages import Terminal
+from raydax.search.terminal.progress import ProgressDisplay
+from raydax.search.terminal.targets import TargetsTerminal
 from raydax.spec.job import Job
-from raydax.spec.locations import lasting, lasting_tracking_uri
 from raydax.store.folder import Folder
-from raydax.store.manifest import MethodRecord
-from raydax.tracking.tracker import Tracker
-
-if TYPE_CHECKING:
-    from raydax.search.outputs import Result
+from raydax.store.targets import TARGETS, Targets, listed_name
+from raydax.tracking.tracker import Tracker, TrackingResult
 
 
-def run_job(job: Job, objects: dict[str, Any], quiet: bool) -> "Result":
+def run_job(job: Job, objects: dict[str, Any], tracker: Tracker | None, quiet: bool) -> Result:
     """`objects` are arrays or frames given from Python, by the name of their argument."""
-    from raydax.report.targets import rank_again
-    from raydax.search.targets import several_targets
-    from raydax.search.targets.runner import run_targets
-
-    methods = load_methods(job, has_own_data(job, objects))
-    if targets := several_targets(job, methods, objects):
-        several = run_targets(job, methods, targets, quiet)
-        if len(several.errors) == len(targets):
-            raise next(iter(several.errors.values()))
-        one = len(targets) == 1 and "target" not in objects
-        return several.alone(targets[0].name) if one else several
-    result = run_search(job, methods, objects, Terminal(quiet))
-    result.warnings += rank_again(result.out)
-    if not (result.trials.state == "complete").any():
-        raise SearchError(f"no trial succeeded; the first failed with {result.trials.reason[0]}")
-    return result
-
-
-def run_search(
-    job: Job, methods: dict[str, MethodRecord], objects: dict[str, Any], terminal: Terminal
-) -> "Result":
-    """`objects` are arrays or frames given from Python, by the name of their argument."""
-    own_code = check_methods(job, methods)
-    inputs, plan = planned(job, methods, objects)
-    plan.manifest.code = own_code.digests
-    folder = Folder(lasting(job.out or plan.default_out()))
-    uri = lasting_tracking_uri(job.tracking_uri)
-    if inputs.own:
-        plan.manifest.inputs = located(job)
-        plan.manifest.tracking_store = None if job.track == "off" else local_store(uri)
-    with explained(folder.path), folder.locked(), contextlib.ExitStack() as cleanup:
-        manifest = open_search(folder, job, plan)
-        tracker = None if job.track == "off" else Tracker(uri, job.track, job.experiment)
+    readers = readers_of(job, objects)
+    several = placing.is_several(job, objects, readers)
+    out, first = placing.shared_folder(job, readers) if several else placing.lone_folder(readers[0])
+    with explained(out), Folder(out).locked(), contextlib.ExitStack() as display:
+        shown: _OneFolder | _SeveralFolders
+        if several:
+            shown = _SeveralFolders(job, out, readers, TargetsTerminal(quiet), tracker, display)
+        else:
+            shown = _OneFolder(out, first, Terminal(quiet), tracker, display)
+        executor = open_executor(job, first.code, shown.terminal.note)
+        del first
         try:
-            if tracker:
-                cleanup.callback(tracker.close)
-                tracker.begin(folder.path)
-            terminal.opening(manifest, plan, folder.path)
-            run_studies(studies_of(folder, manifest, plan), job, own_code, terminal)
-            if tracker:
-                tracker.results_ready()
-            from raydax.search.outputs import write_outputs
-
-            search = folder.choose()
-            search.manifest.status = "finished"
-            result = write_outputs(folder, search, plan, inputs, inputs.options)
-            same_store = job.model_copy(update={"tracking_uri": manifest.tracking_store or uri})
-            result._searched = Searched(folder.path.absolute(), same_store, inputs, plan)
-            folder.write_manifest(search.manifest)
-            manifest = search.manifest
+            search(shown.runs, executor, job.time_limit, shown)
+            display.close()
+            notices = shown.rank()
             tracked = tracker.finish() if tracker else None
         except BaseException as error:
-            stopped = isinstance(error, KeyboardInterrupt | SystemExit)
-            if manifest.status != "finished":  # or else only MLflow was left to wait for
-                manifest.status = "stopped" if stopped else "failed"
-            terminal.interrupted(folder.path, stopped)
-            with contextlib.suppress(OSError):
-                folder.write_manifest(manifest)
-            if tracker:
-                tracker.abort("stopped" if stopped else "failed")
+            display.close()
+            if shown.has_begun:
+                stopped = isinstance(error, KeyboardInterrupt | SystemExit)
+                shown.terminal.interrupted(out, stopped)
+                if tracker:
+                    tracker.abort("stopped" if stopped else "failed")
+                with contextlib.suppress(OSError):
+                    shown.rank()
             raise
-    if tracked and tracked.warning:
-        result = replace(result, warnings=[*result.warnings, tracked.warning])
-    terminal.closing(search, result, tracked)
+        notices += filter(None, [tracked and tracked.warning])
+        result = shown.result(notices, tracked)
+    if isinstance(result, TargetsResult) and len(readers) == 1 and "target" not in objects:
+        return result.alone(readers[0].name)
     return result
+
+
+class _OneFolder(Watcher):
+    """Shows the search of one target, or of a benchmark's pairs."""
+
+    def __init__(
+        self,
+        out: Path,
+        problem: Problem,
+        terminal: Terminal,
+        tracker: Tracker | None,
+        display: contextlib.ExitStack,
+    ) -> None:
+        self._folder, self._tracker, self._display = OnDisk(out), tracker, display
+        self.runs, self.terminal, self.has_begun = [Run(problem, self._folder)], terminal, False
+        self._progress: ProgressDisplay | None = None
+
+    def began(self, run: Run, studies: list[Study]) -> None:
+        self.has_begun = True
+        if self._tracker:
+            self._tracker.begin(self._folder.path)
+        self.terminal.opening(self._folder.manifest(), run.problem, self._folder.path)
+        if any(study.next_batch is not None for study in studies):
+            progress = ProgressDisplay(studies, self.terminal.status, run.problem.job.time_limit)
+            self._progress = self._display.enter_context(progress)
+
+    def progressed(self, studies: list[Study]) -> None:
+        if self._progress:
+            self._progress.update()
+
+    def searched(self, run: Run, studies: list[Study]) -> None:
+        self._display.close()
+        self._progress = None
+        if self._tracker:
+            self._tracker.results_ready()
+
+    def rank(self) -> list[str]:
+        from raydax.report.targets import rank_again
+
+        return rank_again(self._folder.path)
+
+    def result(self, notices: list[str], tracked: TrackingResult | None) -> Result:
+        (run,) = self.runs
+        result = result_of(run, self._folder)
+        result.warnings += [*notices, *_copy_first(self._folder.path)]
+        self.terminal.closing(run.search, result, tracked)
+        if not (result.trials.state == "complete").any():
+            reason = result.trials.reason[0]
+            raise SearchError(f"no trial succeeded; the first failed with {reason}")
+        return result
+
+
+class _SeveralFolders(Watcher):
+    """Shows that of several targets, and notes why one fails so that the others can go on."""
+
+    has_begun = True
+
+    def __init__(
+        self,
+        job: Job,
+        out: Path,
+        readers: list[Reader],
+        terminal: TargetsTerminal,
+        tracker: Tracker | None,
+        display: contextlib.ExitStack,
+    ) -> None:
+        self._top, self.terminal, self._tracker = Targets(out), terminal, tracker
+        placing.prepare(self._top, job, readers)
+        self._readers = {listed_name(reader.name): reader for reader in readers}
+        self._errors: dict[str, InputError | SearchError] = {}
+        self._given = []
+        for name, reader in self._readers.items():
+            folder = TargetFolder(self._top, name)
+            read = functools.partial(placing.problem_for, reader, folder.path)
+            self._given.append(Run(read, folder, name))
+        # Those that may be finished come first, so that they claim no share of the time.
+        self.runs = sorted(self._given, key=lambda run: not (self._path(run) / "model").exists())
+        self._track()
+        terminal.beginning(len(readers), len(job.method_list(own_data=True)), out)
+        display.enter_context(terminal.progress(len(readers)))
+
+    def began(self, run: Run, studies: list[Study]) -> None:
+        self.terminal.notes(run.problem.manifest)
+
+    def progressed(self, studies: list[Study]) -> None:
+        self.terminal.update(studies)
+
+    def searched(self, run: Run, studies: list[Study]) -> None:
+        self.terminal.searched(studies)
+
+    def refused(self, run: Run, error: InputError | MemoryError) -> None:
+        # A new error, since the traceback of this one holds the target's rows.
+        kind = InputError if isinstance(error, InputError) else SearchError
+        self._tell(run, kind(str(error) or "out of memory"))
+
+    def crashed(self, run: Run, error: Exception) -> None:
+        cause = str(error).strip().rpartition("\n")[2] or type(error).__name__
+        self._tell(run, SearchError(f"its final fit failed: {cause}"))
+
+    def ended(self, run: Run) -> None:
+        error = None
+        if run.failed and not run.fitted:
+            outcomes = Folder(self._path(run)).read().outcomes
+            reason = next(t.reason for o in outcomes for t in o.trials.values() if t.reason)
+            error = SearchError(f"no trial of {run.failed[0][0]} succeeded: {reason}")
+        self._tell(run, error)
+
+    def rank(self) -> list[str]:
+        from raydax.report.targets import write_ranking
+
+        self._ranked, notices = write_ranking(self._top)
+        return notices
+
+    def result(self, notices: list[str], tracked: TrackingResult | None) -> Result:
+        notices = list(dict.fromkeys([*notices, *_copy_first(self._top.path)]))
+        errors = {name: self._errors[name] for name in self._readers if name in self._errors}
+        result = targets_result(self._top.path, self._given, self._readers, errors, notices)
+        self.terminal.ranking(self._top, self._ranked, result, tracked)
+        if len(errors) == len(self.runs):
+            raise next(iter(errors.values()))
+        return result
+
+    def _path(self, run: Run) -> Path:
+        return self._top.folder(run.name)
+
+    def _tell(self, run: Run, error: InputError | SearchError | None) -> None:
+        from raydax.report.targets import standing_of
+
+        if error:
+            self._errors[run.name], self._top.index.errors[run.name] = error, str(error)
+            self._top.save()
+        self.terminal.ended(standing_of(self._top, run.name), computed=run.fitted)
+        self._track()
+
+    def _track(self) -> None:
+        if self._tracker:
+            self._tracker.begin(self._top.path / TARGETS)
+
+
+def _copy_first(out: Path) -> list[str]:
+    """MLflow has added to the model that targets/NAME/ holds a copy of."""
+    return top.copy_first() if (top := Targets.around(out)) else []

@@ -18,7 +18,7 @@ from raydax.evaluation.outcome import Outcome, conclude
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
 from raydax.evaluation.selection import Choice, choose
-from raydax.evaluation.teaching.answers import TaughtSelection, digest_of, without_rows
+from raydax.evaluation.teaching.answers import TaughtSelection, without_rows
 from raydax.migrate.choices import old_choice
 from raydax.store import archives, choices, manifest_file, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
@@ -203,7 +203,7 @@ class Folder(OwnFiles):
         questions, taught = teaching.read_derived(self.path, delivered.pair)
         search.questions = questions[~np.isin(questions, rows)]
         search.taught = taught and replace(taught, pair=without_rows(taught.pair, rows))
-        search.unlearnt = (taught.digest if taught else digest_of({})) != digest_of(labels)
+        search.unlearnt = teaching.is_unlearnt(self.path, taught, labels)
         return search
 
     def _lost_views(self) -> list[str]:

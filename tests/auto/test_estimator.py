@@ -110,3 +110,18 @@ def test_the_likeliest_class_is_the_prediction_where_members_disagree():
     model = AutoAdapter(trials=12).fit(X, y, X_target=Xt)
     assert model.model_.predict_table(Xt).confidence.min() < 0.7
     np.testing.assert_array_equal(model.predict_proba(Xt).argmax(axis=1), model.predict(Xt))
+
+
+def test_indexes_that_disagree_are_refused_and_one_that_was_reset_is_not(search, plants):
+    lab, field = plants
+    X, y, Xt = lab[FEATURES], lab.species, field[FEATURES]
+    model, shuffled = AutoAdapter("coral", trials=1), X.sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match=r"indexes of X and y differ.*y\.loc\[X\.index\]"):
+        model.fit(shuffled, y, X_target=Xt)
+    with pytest.raises(InputError, match="indexes of X and sample_weight"):
+        model.fit(X, y.to_numpy(), X_target=Xt, sample_weight=shuffled.leaf.abs())
+    with pytest.raises(InputError, match="indexes of X_target and y_target"):
+        search(X, y, Xt, field.species[::-1])
+    part = shuffled[:60]
+    model.fit(part.reset_index(drop=True), y[part.index], X_target=Xt)
+    assert model.score(Xt, field.species) > 0.9

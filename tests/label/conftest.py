@@ -1,6 +1,14 @@
+import io
+import json
+import signal
+from pathlib import Path
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from raydax.label.__main__ import label as label_command
 
 KINDS = np.array(["ash", "elm", "oak"])
 
@@ -23,3 +31,25 @@ def field(tmp_path):
     frame(60, 0).to_csv(tmp_path / "lab.csv", index=False)
     frame(45, 1, turned=True).to_csv(tmp_path / "field.csv", index=False)
     return frame(45, 1, turned=True)
+
+
+@pytest.fixture
+def searching(search, field, tmp_path):
+    files = {"source": tmp_path / "lab.csv", "target": tmp_path / "field.csv"}
+    return lambda **more: search(**files | {"label": "kind", "id": "tag", "trials": 8} | more)
+
+
+def label(out, *arguments, typed="", **options):
+    """`raydax label`, in this process."""
+    with mock.patch("sys.stdin", io.StringIO(typed)), mock.patch.object(signal, "signal"):
+        label_command(Path(out), *arguments, **options)
+
+
+def teach(out, text, **options):
+    (file := Path(out).parent / "answers.csv").write_text(text)
+    label(out, file, **options)
+
+
+def saved(out):
+    by_row = json.loads((out / "taught-labels.json").read_text())["labels by row"]
+    return {int(row) - 1: answer for row, answer in by_row.items()}

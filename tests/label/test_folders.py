@@ -14,35 +14,14 @@ import pytest
 
 from raydax import __version__
 from raydax.errors import InputError
-from raydax.label import actions
-from raydax.label.searched import reopened
 from raydax.predict import load_model
 from raydax.store.folder import Folder
-from tests.label.conftest import frame
+from raydax.tracking.tracker import Tracker
+from tests.label.conftest import frame, label, saved, teach
 from tests.store.formats.make import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 LABELS = "taught-labels.json"
-
-
-@pytest.fixture
-def searching(search, field, tmp_path):
-    files = {"source": tmp_path / "lab.csv", "target": tmp_path / "field.csv"}
-    return lambda **more: search(**files | {"label": "kind", "id": "tag", "trials": 8} | more)
-
-
-def saved(out):
-    return reopened(out, {}).labels()
-
-
-def teach(out, text, new=False, **moved):
-    (out.parent / "answers.csv").write_text(text)
-    actions.teach_file(
-        reopened(out, {role: [path] for role, path in moved.items()}),
-        out.parent / "answers.csv",
-        {},
-        new,
-    )
 
 
 def test_a_filled_in_workbook_reaches_every_output_and_outlasts_a_longer_search(
@@ -51,7 +30,7 @@ def test_a_filled_in_workbook_reaches_every_output_and_outlasts_a_longer_search(
     out = searching().out
     printed = command("label", out, "--ask", 10).stdout
     asked = pd.read_csv(io.StringIO(printed), dtype={"tag": str})
-    assert list(asked.columns) == ["row", "tag", "prediction", "label"]
+    assert list(asked.columns) == ["row", "tag", "prediction", "label", "asked_for"]
     assert list(asked.tag) == list(field.tag[asked.row - 1])
     assert list(Folder(out).read().questions[:10] + 1) == list(asked.row)
     filled = asked.assign(label=field.kind[asked.row - 1].to_numpy(), tag=asked.tag.astype(int))
@@ -98,47 +77,62 @@ def test_a_bad_file_names_its_row_and_teaches_nothing(searching):
         with pytest.raises(InputError, match=problem):
             teach(out, text)
     assert not (out / LABELS).exists()
-    teach(out, "row;kind\n1; ASH\n2;fir\n3;\n", new=True)
+    teach(out, "row;kind\n1; ASH\n2;fir\n3;\n", new_classes=True)
     teach(out, "row,label\n1,oak\n4,fir\n")
     assert saved(out) == {0: "oak", 1: "fir", 3: "fir"}
     assert "p_fir" in pd.read_csv(out / "predictions.csv")
 
-    (out / LABELS).write_text("{")
-    assert len(saved(out)) == 3
     (out / LABELS).unlink()
     assert "p_fir" not in searching().predictions
 
 
-def test_damaged_labels_are_kept_and_another_targets_refused(searching, tmp_path):
+def test_slips_in_the_saved_labels_are_refused_by_line_and_a_cut_file_is_made_good(
+    searching, tmp_path
+):
     out = searching(trials=1).out
     teach(out, "row,label\n1,ash\n")
     (out / LABELS).write_text("{")
     teach(out, "row,label\n2,elm\n")
     assert saved(out) == {0: "ash", 1: "elm"}
-    assert (out / "taught-labels-kept-1.json").read_text() == "{"
+
+    good = (out / LABELS).read_text()
+    for slip, problem in [
+        ('"2": "elm"\n  "3": "oak"', "line 7: Expecting ','"),
+        ('"2": elm', "line 6: Expecting value"),
+        ('"2": "elk"', "line 6: 'elk' is no class"),
+        ('"2": ["elm"]', "line 6: .* is no class"),
+        ('"46": "elm"', "line 6: '46' is no row"),
+        ('"2": "elm",\n  "1": "oak"', "line 7: '1' comes twice"),
+    ]:
+        (out / LABELS).write_text(edited := good.replace('"2": "elm"', slip))
+        for command in (label, load_model):
+            with pytest.raises(InputError, match=problem):
+                command(out)
+        assert (out / LABELS).read_text() == edited
+    (out / LABELS).write_text(good.replace('"elm"', '"oak"'))
+    label(out)
+    assert pd.read_csv(out / "predictions.csv").prediction[1] == "oak"
 
     frame(45, 2).to_csv(tmp_path / "other.csv", index=False)
     other = searching(target=tmp_path / "other.csv", trials=1, out=tmp_path / "other").out
     shutil.copy(out / LABELS, other)
     with pytest.raises(InputError, match="labels of another target"):
-        saved(other)
+        label(other)
 
 
-def test_the_terminal_gives_help_and_asks_the_same_row_again(searching, monkeypatch, capsys):
+def test_the_terminal_gives_help_and_asks_the_same_row_again(searching, capsys):
     out = searching().out
-    monkeypatch.setattr("sys.stdin", io.StringIO("?\nstop"))
-    actions.ask_in_terminal(reopened(out, {}))
+    label(out, typed="?\nstop")
     shown = capsys.readouterr().out
     first, second = (part.split()[0] for part in shown.split("This is the target's row ")[1:])
     assert first == second
     assert shown.count("or skip, undo or stop") == 2
 
 
-def test_the_terminal_skips_undoes_and_confirms(searching, monkeypatch, capsys):
+def test_the_terminal_skips_undoes_and_confirms(searching, capsys):
     out = searching().out
     typed = ["undo", "", "oak", "u", "elm", "okk", "n", "fir", "y", "stop"]
-    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
-    actions.ask_in_terminal(reopened(out, {}))
+    label(out, typed="\n".join(typed))
     shown = capsys.readouterr().out
     rows = [int(part.split()[0]) - 1 for part in shown.split("This is the target's row ")[1:]]
     assert rows[0] == rows[1] != rows[2] == rows[4]
@@ -150,7 +144,7 @@ def test_the_terminal_skips_undoes_and_confirms(searching, monkeypatch, capsys):
     assert Folder(out).read().taught.count == 2
 
 
-def test_an_answer_outlives_a_kill(searching, monkeypatch):
+def test_an_answer_outlives_a_kill(searching):
     out = searching().out
     line = [sys.executable, "-m", "raydax.label", out]
     with subprocess.Popen(
@@ -161,9 +155,9 @@ def test_an_answer_outlives_a_kill(searching, monkeypatch):
         assert any("With 1 label," in printed for printed in process.stdout)
         process.kill()
     assert list(saved(out).values()) == ["oak"]
-    assert Folder(out).read().unlearnt
-    monkeypatch.setattr("sys.stdin", io.StringIO("stop\n"))
-    actions.ask_in_terminal(reopened(out, {}))
+    with pytest.raises(InputError, match=r"has not learnt.*type stop"):
+        load_model(out / "model")
+    label(out, typed="stop\n")
     assert load_model(out).ensemble.correction.count == 1
 
 
@@ -185,34 +179,37 @@ def test_moved_files_are_asked_for_and_changed_ones_refused(searching, field, tm
     out = searching().out
     moved = (tmp_path / "field.csv").rename(tmp_path / "moved.csv")
     with pytest.raises(InputError, match=r"field.csv is no longer there.*--target"):
-        reopened(out, {})
-    teach(out, "row,label\n1,ash\n", target=moved)
+        label(out)
+    teach(out, "row,label\n1,ash\n", target=[str(moved)])
     assert saved(out) == {0: "ash"}
     field[::-1].to_csv(moved, index=False)
     with pytest.raises(InputError, match=r"moved.csv is not as the search"):
-        reopened(out, {})
+        label(out)
 
 
-def test_one_table_with_several_outputs(search, tmp_path, monkeypatch, capfd):
+def test_one_table_with_several_outputs(search, tmp_path, capfd):
     table = frame(80, 0).drop(columns="kind").assign(site=["lab", "field"] * 40)
     table.assign(x=table.a + 1, y=table.b * 2).to_csv(tmp_path / "all.csv", index=False)
     roles = {"domain": "site", "source": "lab", "target": "field", "label": "x,y", "id": "tag"}
     out = search(data=tmp_path / "all.csv", task="regression", trials=4, **roles).out
-    actions.print_questions(reopened(out, {}), 2)
-    assert capfd.readouterr().out.startswith("row,tag,prediction_x,prediction_y,label_x,label_y\n")
+    label(out, ask=2)
+    asked = pd.read_csv(io.StringIO(capfd.readouterr().out), dtype=str)
+    names = ["tag", "prediction_x", "prediction_y"]
+    assert list(asked) == ["row", *names, "label_x", "label_y", "asked_for"]
+    written = pd.read_csv(out / "predictions.csv", dtype=str).iloc[asked.row.astype(int) - 1]
+    assert asked[names].to_numpy().tolist() == written[names].to_numpy().tolist()
     with pytest.raises(InputError, match=r"row 2, column 'label_y'"):
         teach(out, "row,label_x,label_y\n1,2.5,\n")
-    monkeypatch.setattr("sys.stdin", io.StringIO("7\nseven 8\n7.5, 8\n"))
-    actions.ask_in_terminal(reopened(out, {}))
-    ((row, label),) = saved(out).items()
-    assert label == [7.5, 8]
+    label(out, typed="7\nseven 8\n7.5, 8\n")
+    ((row, answer),) = saved(out).items()
+    assert answer == [7.5, 8]
     assert f"a     {table.a[2 * row + 1]}" in capfd.readouterr().out
 
 
 def test_a_folder_of_format_1_learns_from_its_votes(search, tmp_path):
     out = shutil.copytree(Path(__file__).parents[1] / "store/formats/1/own", tmp_path / "out")
     with pytest.raises(InputError, match="--source"):
-        reopened(out, {})
+        label(out)
     X, y, Xt = arrays()
     result = search(X, y, Xt, trials=8)
     other = (result.predictions.prediction[0] + 1) % 3
@@ -221,22 +218,33 @@ def test_a_folder_of_format_1_learns_from_its_votes(search, tmp_path):
     assert 0 not in result.ask(24)
 
 
-def test_mlflow_follows_from_any_folder_and_gets_no_table(searching, tmp_path):
+def test_mlflow_follows_from_any_folder_and_gets_no_table(searching, tmp_path, monkeypatch):
     uri = f"sqlite:///{tmp_path}/store/mlflow.db"
     (tmp_path / "store").mkdir()
     out = searching(track="studies", tracking_uri=uri, experiment="trees", trials=4).out
-    teach(out, "row,label\n1,ash\n2,elm\n")
+    with monkeypatch.context() as patch:  # Ctrl-C when only MLflow is left
+        patch.setattr(Tracker, "begin", lambda *_: signal.default_int_handler(0, None))
+        with pytest.raises(KeyboardInterrupt):
+            teach(out, "row,label\n1,ash\n2,elm\n")
+    label(out, typed="stop")
     client = mlflow.MlflowClient(uri)
     experiment = client.get_experiment_by_name("trees").experiment_id
     assert len(client.search_logged_models([experiment])) == 2
-    assert any(r.data.metrics.get("taught_labels") == 2 for r in client.search_runs([experiment]))
+    runs = client.search_runs([experiment])
+    (report,) = (run for run in runs if run.data.metrics.get("taught_labels") == 2)
+    model = client.get_logged_model(report.data.tags["model_uri"].rpartition("/")[2])
+    assert (
+        load_model(model.artifact_location.removeprefix("file://")).summary["rows"]["taught"] == 2
+    )
     uploaded = {path.name for path in (tmp_path / "store").rglob("*")}
     assert "predictions.csv" in uploaded
     assert not uploaded & {LABELS, "lab.csv", "field.csv", "answers.csv"}
 
 
-def test_the_console_script_finds_modules_in_the_working_folder(field, tmp_path):
+def test_modules_in_the_working_folder_are_found_but_hide_no_library(field, command, tmp_path):
     script = shutil.which("raydax", path=os.path.dirname(sys.executable))
+    for library in ("typer", "difflib", "pandas"):
+        (tmp_path / f"{library}.py").write_text("raise SystemExit('not the library')")
     (tmp_path / "mine.py").write_text(
         "def hits(truth, said, sample_weight=None):\n    return (truth == said).mean()\n"
     )
@@ -249,4 +257,4 @@ def test_the_console_script_finds_modules_in_the_working_folder(field, tmp_path)
     flags = "--label kind --id tag --methods none --trials 1 --workers 0 --track off --out run"
     done = raydax(f"search --source lab.csv --target field.csv --metric mine:hits {flags}")
     assert done.returncode == 0, done.stderr
-    assert np.shape(pd.read_csv(io.StringIO(raydax("label run --ask 3").stdout))) == (3, 4)
+    assert np.shape(pd.read_csv(io.StringIO(command("label", "run", "--ask", 3).stdout))) == (3, 5)

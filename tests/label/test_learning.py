@@ -42,7 +42,7 @@ def test_ten_labels_put_swapped_classes_right_for_new_rows_and_in_the_saved_mode
 def test_the_model_says_what_the_quick_lesson_said_and_keeps_the_taught_labels():
     model = answered(fitted(), YT)
     rest = np.setdiff1d(np.arange(60), list(model.taught_))
-    quick = Posterior(model._committee, model.taught_).predict(rest).probabilities
+    quick = Posterior(model._run.committee, model.taught_).predict(rest).probabilities
     np.testing.assert_allclose(model.predict_proba(XT[rest]), quick, atol=0.02)
     odd = "ash" if YT[rest[0]] == "oak" else "oak"
     assert model.teach([rest[0]], [odd]).predict(XT)[rest[0]] == odd
@@ -51,7 +51,7 @@ def test_the_model_says_what_the_quick_lesson_said_and_keeps_the_taught_labels()
 
 
 def test_a_left_out_prediction_never_sees_its_own_label():
-    committee, labels = fitted()._committee, dict(enumerate(YT[:8].tolist()))
+    committee, labels = fitted()._run.committee, dict(enumerate(YT[:8].tolist()))
     one, other = (Posterior(committee, labels | {3: label}).left_out for label in ("ash", "oak"))
     np.testing.assert_allclose(one.probabilities[3], other.probabilities[3])
     assert not np.allclose(one.probabilities[0], other.probabilities[0])
@@ -95,10 +95,34 @@ def test_quantities_lose_their_bias_and_get_intervals_that_hold(outputs):
     assert np.mean(high - low) < 2
 
 
+def test_a_correction_fades_for_a_row_unlike_those_that_it_was_learnt_on():
+    rng, waves = np.random.default_rng(0), np.linspace(0, 1, 40)
+
+    def spectra(levels, gain):
+        baseline = rng.normal(0, 30, (len(levels), 3)) @ np.array([waves**0, waves, waves**2])
+        peak = gain * np.exp(-(((waves - 0.5) / 0.05) ** 2))
+        return baseline + levels[:, None] * peak + rng.normal(0, 0.02, (len(levels), 40))
+
+    y, yt, new_y = rng.normal(12, 1, (3, 80))
+    model = AutoAdapter(task="regression", trials=16).fit(
+        spectra(y, 1), y, X_target=spectra(yt, 1.2)
+    )
+    new = spectra(new_y, 1.2)
+    odd = np.r_[new[:3] + [[5], [20], [80]] * (waves > 0.5), new[:1] * 1000]
+    before = model.model_.predict_table(odd)
+    taught = answered(model, yt, rounds=1).model_
+    after, usual = taught.predict_table(odd), taught.predict_table(new)
+    assert (after.low <= before.low).all()
+    assert (after.high >= before.high).all()
+    assert after.prediction.iloc[-1] == pytest.approx(before.prediction.iloc[-1])
+    assert np.abs(usual.prediction - new_y).mean() < 0.2
+    assert (usual.high - usual.low).round(6).value_counts().iloc[0] >= 76
+
+
 def test_rows_that_no_trial_saw_can_be_asked_about_and_taught():
     X, y = blobs(protocol.SEARCH_ROWS + 900, 1, True)
     model = AutoAdapter("none", trials=2).fit(*SOURCE, X_target=X)
-    unseen = np.setdiff1d(np.arange(len(X)), model._committee.sample)
+    unseen = np.setdiff1d(np.arange(len(X)), model._run.committee.sample)
     rows = model.ask(9, among=unseen)
     assert np.isin(rows, unseen).all()
     assert model.teach(rows, y[rows]).score(NEW, NEW_Y) > 0.9

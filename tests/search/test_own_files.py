@@ -10,7 +10,7 @@ from raydax.errors import InputError
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
 from raydax.report.__main__ import main as report
-from raydax.search import runner
+from raydax.search import searching
 from raydax.store.folder import Folder
 from raydax.store.owned import MANIFEST, PRIVATE, RECORDS
 
@@ -39,8 +39,8 @@ def put(path, text="mine"):
 
 
 def before_the_trials(monkeypatch, action):
-    run_studies = runner.run_studies
-    monkeypatch.setattr(runner, "run_studies", lambda *given: (action(), run_studies(*given))[1])
+    drive = searching.drive
+    monkeypatch.setattr(searching, "drive", lambda *given: (action(), drive(*given))[1])
 
 
 def test_a_users_file_survives_under_the_name_of_each_output(own, tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from raydax.errors import InputError
 from raydax.evaluation.assessment.level import Terms, Weights
 from raydax.evaluation.selection import choose
 from raydax.methods.sources import aligned, closeness
-from raydax.search.inputs import load_inputs
+from raydax.search.inputs import readers_of
 from raydax.spec.job import Job
 from raydax.store.folder import Folder
 
@@ -33,7 +33,7 @@ def shuffled(table):
 
 
 def loaded(objects=None, **options):
-    return load_inputs(Job(label=["y"], **options), objects or {}).dataset
+    return readers_of(Job(**{"label": ["y"]} | options), objects or {})[0].data(()).dataset
 
 
 def pooled(sources):
@@ -86,7 +86,7 @@ def test_sparse_sources_of_unlike_widths_are_joined_by_index(tmp_path):
     for name, X in zip("abt", parts, strict=True):
         dump_svmlight_file(X, np.arange(6) % 2, str(tmp_path / f"{name}.svm"), zero_based=False)
     files = [tmp_path / f"{name}.svm" for name in "abt"]
-    features = load_inputs(Job(source=files[:2], target=files[2]), {}).dataset.domains["source"]
+    features = loaded(source=files[:2], target=files[2], label=[]).domains["source"]
     assert np.array_equal(features.features, np.r_[np.pad(parts[0], ((0, 0), (0, 2))), parts[1]])
 
 

@@ -14,7 +14,8 @@ from raydax.errors import InputError, SearchError
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
 from raydax.search import outputs
-from raydax.search.targets import trials
+from raydax.search.searching import TimeShares
+from raydax.search.studies import driver
 from raydax.store.targets import folder_name, listed_name
 from tests.store.formats.make import arrays
 
@@ -58,9 +59,9 @@ def test_each_target_gets_what_it_would_alone_and_a_bad_one_costs_nothing(survey
 def test_a_final_fit_that_fails_is_its_targets_alone(survey, monkeypatch):
     write_model = outputs._write_model
 
-    def fussy(folder, search, *rest):
-        assert search.manifest.target != "north", "too cold"
-        return write_model(folder, search, *rest)
+    def fussy(folder, run, labels):
+        assert run.problem.name != "north", "too cold"
+        return write_model(folder, run, labels)
 
     monkeypatch.setattr(outputs, "_write_model", fussy)
     result = survey(target=BOTH)
@@ -215,7 +216,7 @@ def test_a_users_page_is_not_replaced(survey):
 
 
 def test_a_spent_time_limit_leaves_each_target_one_trial_and_a_model(survey, monkeypatch):
-    monkeypatch.setattr(trials, "OVERTIME_SECONDS", 0)
+    monkeypatch.setattr(driver, "OVERTIME_SECONDS", 0)
     result = survey(target=BOTH, trials=500, time_limit=1e-6)
     assert list(result.trials.target) == ["north", "south"]
     assert any("--time-limit ended the trials early" in warning for warning in result.warnings)
@@ -226,7 +227,7 @@ def test_a_spent_time_limit_leaves_each_target_one_trial_and_a_model(survey, mon
 def test_the_time_limit_is_shared_less_what_the_fits_take(monkeypatch):
     now = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    shares, given = trials.TimeShares(100, targets=4), []
+    shares, given = TimeShares(100, targets=4), []
     for waiting in (3, 2, 1, 0):
         given.append(shares.of(1, waiting)[0])
         shares.spent(1, given[-1])

@@ -1,5 +1,6 @@
 """`predict`, `label`, the ranking's page and MLflow, for a folder of several targets."""
 
+import io
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from mlflow import MlflowClient
 from playwright.sync_api import expect
 
 from raydax.errors import InputError
-from raydax.label.searched import picked, reopened
 from raydax.predict.files import predict_file
+from tests.label.conftest import label
 from tests.tracking.test_browser import BEYOND_THE_EDGE, page  # noqa: F401
 
 BOTH = ["north.csv", "south.csv"]
@@ -32,30 +33,44 @@ def test_label_and_predict_pick_a_target_by_name_or_by_its_moved_file(survey, co
     predicted = command("predict", out, "moved.csv", "--target", "south")
     assert predicted.stdout == (south / "predictions.csv").read_text()
 
-    assert picked(out, ["elsewhere/south.csv"]) == (south, [Path("elsewhere/south.csv")])
     for given, message in (
+        (["elsewhere/south.csv"], "elsewhere/south.csv"),
         ([], "pick one with --target"),
         (["suoth"], "Did you mean 'south'"),
         (["north", "south"], "one target at a time"),
     ):
         with pytest.raises(InputError, match=message):
-            picked(out, given)
+            label(out, target=given)
     with pytest.raises(InputError, match="belongs to the search"):
         predict_file(out, Path("north.csv"), south / "taught-labels.json", {}, (), "north")
 
 
-def test_labelling_reads_several_sources_again(survey, plants):
+def test_a_sheet_goes_to_the_target_that_asked_and_to_no_other(survey, fields, capfd):
+    out = survey(target="south.csv", id=None, ignore="sample").out
+    survey(target="west.csv", id=None, ignore="sample")
+    label(out, ask=3, target=["west"])
+    asked = pd.read_csv(io.StringIO(capfd.readouterr().out))
+    asked.assign(label="oak").to_csv("answers.csv", index=False)
+    with pytest.raises(InputError, match=r"'west #\w+' is another search than this one, 'south #"):
+        label(out, Path("answers.csv"), target=["south"])
+    label(out, Path("answers.csv"))
+    taught = pd.read_csv(out / "targets.csv").set_index("target").taught
+    assert dict(taught) == {"south": 0, "west": 3}
+
+
+def test_labelling_reads_several_sources_again(survey, plants, capfd):
     plants[0].assign(leaf=plants[0].leaf + 1).to_csv("garden.csv", index=False)
     out = survey(source=["lab.csv", "garden.csv"], target="south.csv").out
-    asked = list(reopened(out, {}).ask(3, None))
+    label(out, ask=3)
+    asked = capfd.readouterr().out
     moved = Path(shutil.move("garden.csv", "shed.csv"))
     with pytest.raises(InputError, match=r"garden\.csv is no longer there"):
-        reopened(out, {})
+        label(out)
     with pytest.raises(InputError, match="the search read 2 files"):
-        reopened(out, {"source": [moved]})
+        label(out, source=[moved])
     Path("shed").mkdir()
-    moved = moved.rename("shed/garden.csv")
-    assert list(reopened(out, {"source": [Path("lab.csv"), moved]}).ask(3, None)) == asked
+    label(out, ask=3, source=[Path("lab.csv"), moved.rename("shed/garden.csv")])
+    assert capfd.readouterr().out == asked
 
 
 def test_the_page_is_rebuilt_ranks_the_targets_and_links_to_each(survey, fields, command, page):  # noqa: F811

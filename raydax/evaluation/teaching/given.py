@@ -90,6 +90,6 @@ def with_given(
         warnings.warn(
             f"The source has no class {listing(new)}, so it is learnt as a new class. If it is "
             "misspelt, teach those rows again.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return earlier | given

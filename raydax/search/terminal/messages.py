@@ -11,8 +11,8 @@ from rich.console import Console
 from raydax.command import as_called
 
 if TYPE_CHECKING:
-    from raydax.search.outputs import Result
-    from raydax.search.plan import Plan
+    from raydax.search.problem import Problem
+    from raydax.search.result import Result
     from raydax.store.folder import Search
     from raydax.store.manifest import Manifest
 
@@ -34,8 +34,9 @@ class Terminal:
         self.status = Console(stderr=True, **plain)
         self.answer = Console(**plain)
 
-    def opening(self, manifest: "Manifest", plan: "Plan", out: Path) -> None:
-        identity, methods, pairs = manifest.identity, len(plan.manifest.methods), len(plan.pairs)
+    def opening(self, manifest: "Manifest", problem: "Problem", out: Path) -> None:
+        identity = manifest.identity
+        methods, pairs = len(problem.manifest.methods), len(problem.pairs)
         counts = {"method": methods, "pair": pairs, "draw": identity.splits, "fold": identity.folds}
         sizes = ", ".join(f"{n} {word}{'' if n == 1 else 's'}" for word, n in counts.items())
         self._tell(f"Searching {manifest.title} ({identity.protocol}): {sizes}. Folder: {out}")

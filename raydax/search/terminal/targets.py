@@ -17,7 +17,7 @@ from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import TARGETS, Targets
 
 if TYPE_CHECKING:
-    from raydax.search.targets.result import TargetsResult
+    from raydax.search.result import TargetsResult
 
 
 class TargetsTerminal(Terminal):

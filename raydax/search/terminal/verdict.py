@@ -13,7 +13,7 @@ from raydax.evaluation.assessment.verdict import adaptation_in_words, number, sp
 from raydax.evaluation.metrics import Metric
 from raydax.evaluation.outcome import Outcome
 from raydax.report.settings import as_used
-from raydax.search.outputs import Result
+from raydax.search.result import Result
 from raydax.store.folder import Search
 
 SHOWN_CHANGES, SHOWN_CLASSES = 5, 6

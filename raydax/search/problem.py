@@ -1,4 +1,4 @@
-"""From a job and its data to tasks, and the manifest that says which search this is."""
+"""A `Problem`: the data, the pairs of its domains to study, and the methods to try on them."""
 
 import hashlib
 import itertools
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 import raydax
-from raydax.data.dataset import Dataset
+from raydax.data.dataset import Dataset, Domain
+from raydax.data.own import OwnData
 from raydax.data.protocol import DEFAULT_PER_CLASS, SEARCH_ROWS, search_rows
 from raydax.errors import InputError
 from raydax.evaluation.grading import truth_of
@@ -22,25 +23,48 @@ from raydax.evaluation.scores import check_objective
 from raydax.evaluation.task import Task, fingerprint, make_task, numbered
 from raydax.methods.learners.base import Context
 from raydax.methods.registry import SOURCES_KEY, adapter_class
-from raydax.search.inputs import Inputs
-from raydax.search.methods import fitted_methods
+from raydax.search.inputs import Reader, located, read_options
+from raydax.search.methods import Methods, fitted_methods
+from raydax.search.own_code import OwnCode
 from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import DEFAULT_SPLITS, Job
+from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.spec.objectives import ORACLE
+from raydax.spec.reading import ReadOptions
 from raydax.spec.unheeded import unheeded_options
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
+from raydax.tracking.uris import chosen_uri
 
 RUNS = Path("runs")
 PACKAGES = ("numpy", "scipy", "scikit-learn", "optuna", "ray", "mlflow", "skops")
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """The manifest that the job asks for, with a task and a pair record by (source, target)."""
+class Problem:
+    """All that a search needs, made once by `read_problem`.
 
-    manifest: Manifest
+    name: its target's, or the data's. dataset: named domains of rows, with their labels.
+    own: with the encoder and the ids, if the data is the user's own source and target.
+    options: how that was read, and so how its model reads new rows.
+    tasks: by (source, target), what trials see, which holds no target label. pairs: what grades.
+    manifest: the methods' spaces, and all else that says which search this is.
+    code: the user's, which workers need.
+    """
+
+    name: str
+    job: Job
+    dataset: Dataset
+    own: OwnData | None
+    options: ReadOptions
     tasks: dict[tuple[str, str], Task]
     pairs: dict[tuple[str, str], Pair]
+    manifest: Manifest
+    code: OwnCode
+
+    @property
+    def target(self) -> Domain:
+        """Of the user's own data."""
+        return self.dataset.domains["target"]
 
     def default_out(self) -> Path:
         """The same for a command that continues this search, and another for other data."""
@@ -108,10 +132,18 @@ def _for_one_source(method: MethodRecord) -> MethodRecord:
     return method.model_copy(update={"space": space.model_copy(update=fewer)})
 
 
-def make_plan(
-    job: Job, inputs: Inputs, methods: dict[str, MethodRecord], conventions: Conventions = CURRENT
-) -> Plan:
-    dataset, regression = inputs.dataset, inputs.dataset.kind == "regression"
+def read_problem(
+    reader: Reader, conventions: Conventions = CURRENT, stored: Methods | None = None
+) -> Problem:
+    """`conventions` are those of its folder. `stored` methods stand in for the job's."""
+    job = reader.job
+    if stored is None:
+        reader.methods(job.regression)  # a slip in a space is refused before the slow reading
+    data = reader.data(conventions.skip)
+    own, dataset = (data, data.dataset) if isinstance(data, OwnData) else (None, data)
+    if (regression := dataset.kind == "regression") and not job.benchmark:
+        job = job.model_copy(update={"task": "regression"})
+    methods, code = reader.methods(job.regression) if stored is None else (stored, OwnCode())
     for method in methods.values():
         check_objective(method.objective, regression)
     if all(domain.sources is None for domain in dataset.domains.values()):
@@ -125,7 +157,7 @@ def make_plan(
     default_metric = metric_named(job.metric, regression) is metric_named(None, regression)
     identity = Identity(
         metric=None if default_metric else job.metric,
-        data=inputs.origin,
+        data=reader.origin,
         task=dataset.kind,
         scaling=dataset.scaling,
         splits=splits,
@@ -140,7 +172,7 @@ def make_plan(
     }
     tasks, pairs = {}, {}
     # Over many draws they would fill the memory, and a benchmark's default metric reads none.
-    wanted = splits == 1 or not default_metric or inputs.own is not None
+    wanted = splits == 1 or not default_metric or own is not None
     keeps_scores = conventions.keeps_scores and wanted
     for names in _pair_names(job, dataset):
         source, target = dataset.pair(*names)
@@ -189,17 +221,38 @@ def make_plan(
     manifest = Manifest(
         conventions=conventions,
         id=uuid.uuid4().hex,
-        title=inputs.title,
+        title=reader.title,
         identity=identity,
         domains=domains,
         pairs=list(pairs),
         methods=fitted_methods(job, methods, dataset),
+        code=code.digests,
         notes=list(dict.fromkeys(notes + _sampling_notes(domains, tasks, methods))),
-        warnings=[*dataset.warnings, *unheeded_options(job, inputs.origin, len(pairs))],
+        warnings=[*dataset.warnings, *unheeded_options(job, reader.origin, len(pairs))],
         job=job.model_dump(mode="json", exclude_defaults=True, exclude={"tracking_uri", "address"}),
         packages={"raydax": raydax.__version__} | {n: metadata.version(n) for n in PACKAGES},
     )
-    return Plan(manifest, tasks, pairs)
+    if own:
+        manifest.inputs, manifest.reading = located(job), _reading(own)
+        manifest.tracking_store = None if job.track == "off" else _local_store(job.tracking_uri)
+    options = read_options(job, conventions.skip)
+    return Problem(reader.name, job, dataset, own, options, tasks, pairs, manifest, code)
+
+
+def _reading(own: OwnData) -> str:
+    """`Manifest.reading`."""
+    target = own.dataset.domains["target"]
+    arrays = (own.ids, target.labels, target.known, *own.gaps.values())
+    texts = (array if array is None else array.tolist() for array in arrays)
+    return hashlib.sha256(repr([*texts, own.encoder.to_dict()]).encode()).hexdigest()[:16]
+
+
+def _local_store(uri: str | None) -> str | None:
+    """A SQLite store, as any folder would name it. Other URIs may hold secrets."""
+    uri = chosen_uri(lasting_tracking_uri(uri))
+    if not uri.startswith(SQLITE) or "?" in uri:
+        return None
+    return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).absolute()}"
 
 
 def _small_classes(
@@ -223,7 +276,7 @@ def _small_classes(
 def _sampling_notes(
     domains: dict[str, DomainRecord],
     tasks: dict[tuple[str, str], Task],
-    methods: dict[str, MethodRecord],
+    methods: Methods,
 ) -> list[str]:
     notes = [
         f"{name}: trials are fitted, scored and graded on a seeded sample of about "

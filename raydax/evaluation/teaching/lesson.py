@@ -1,5 +1,0 @@
-"""The old name."""
-
-from raydax.evaluation.teaching.posterior import Posterior
-
-Lesson = Posterior

@@ -1,5 +1,0 @@
-"""The old name."""
-
-from raydax.evaluation.teaching.committee import Committee
-
-Teacher = Committee

@@ -1,0 +1,231 @@
+"""A run's folder as its `Store`: beginning a search there, continuing one, and delivering."""
+
+import contextlib
+import errno
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from raydax.errors import InputError, SearchError
+from raydax.evaluation.pair import Pair
+from raydax.evaluation.teaching.answers import Labels
+from raydax.methods.base import SIDES
+from raydax.search.inputs import input_files
+from raydax.search.methods import method_record
+from raydax.search.outputs import Outputs, write_outputs
+from raydax.search.problem import Problem
+from raydax.search.runs import Run, studies_of
+from raydax.search.studies.driver import Executor
+from raydax.store import bundle, teaching
+from raydax.store.folder import Folder
+from raydax.store.manifest import Manifest, continued, first_difference
+from raydax.store.manifest_file import is_intact
+from raydax.store.model import foreign_types
+from raydax.store.owned import OUTPUTS, When
+from raydax.store.targets import Targets, check_names
+
+# The options that bear on no output, but through the records and the manifest's other fields.
+_ASIDE = {
+    *("data", "data_dir", "source", "target", "out", "methods", "trials"),
+    *("workers", "time_limit", "trial_timeout", "track", "experiment"),
+}
+_NEEDED = {
+    *(name for name, when in OUTPUTS.items() if when in ("always", "modelled") and "*" not in name),
+    "model/model.skops",
+}
+
+
+def is_disk_fault(error: BaseException) -> bool:
+    faults = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+    return isinstance(error, OSError) and error.errno in faults
+
+
+@contextlib.contextmanager
+def explained(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not is_disk_fault(error):
+            raise
+        name = f" ({Path(error.filename).name})" if error.filename else ""
+        raise SearchError(
+            f"cannot write in {out}: {error.strerror}{name}. Put that right, then run the same "
+            "command."
+        ) from error
+
+
+class _Delivered(NamedTuple):
+    """What a final fit sends back from a machine that does not share the folder's disk."""
+
+    files: bundle.Files
+    manifest: Manifest
+    warnings: list[str]
+    failed: list[tuple[str, str, str]]
+    fitted: bool
+
+
+class OnDisk(Folder):
+    """outputs: those of its latest delivery in this process. The caller holds the folder's lock."""
+
+    outputs: Outputs
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._running: Manifest | None = None
+        self._held = contextlib.ExitStack()
+
+    def begin(self, problem: Problem) -> Manifest | None:
+        if (targets := Targets(self.path)).several and not targets.first:
+            raise InputError(
+                f"{self.path} holds a search of several targets. To add to it, give a target that "
+                "has a name: a file, or from Python a dict of data frames. Or use another --out."
+            )
+        manifest = self._joined_by(problem)
+        due: list[When] = ["always"]
+        if any(pair.truth is not None for pair in problem.pairs.values()):
+            due.append("graded")
+        if manifest.own_data:
+            due.append("modelled")
+        self.check_room(due, input_files(problem.job))
+        self.write_manifest(manifest)
+        self._running = manifest
+        self.tidy()
+        for names, pair in problem.pairs.items():
+            self.write_pair(manifest.pairs.index(names), pair)
+        return manifest
+
+    def deliver(self, run: Run) -> None:
+        asked, manifest = run.problem.manifest, run.search.manifest
+        manifest.status, manifest.warnings = "finished", list(asked.warnings)
+        manifest.inputs, manifest.reading = asked.inputs, asked.reading
+        self.outputs = write_outputs(self, run, self.labels())
+        run.warnings += self.outputs.warnings
+        run.failed, run.fitted = self.outputs.failed, self.outputs.model is not None
+        self._close(manifest)
+
+    def deliver_apart(self, run: Run, executor: Executor) -> "Future[_Delivered]":
+        """`deliver`, in a copy of the folder on a worker. `accept` takes what comes of it."""
+        return executor.call(_deliver_in_copy, run.problem, bundle.records_of(self))
+
+    def accept(self, run: Run, delivered: _Delivered) -> None:
+        bundle.take_derived(self, delivered.files)
+        self._close(delivered.manifest)
+        run.warnings += [*delivered.warnings, *self.notices]
+        run.failed, run.fitted = delivered.failed, delivered.fitted
+
+    def abandon(self, stopped: bool) -> None:
+        manifest, self._running = self._running, None
+        with self._held, contextlib.suppress(OSError):
+            if manifest:
+                manifest.status = "stopped" if stopped else "failed"
+                self.write_manifest(manifest)
+
+    def labels(self) -> Labels:
+        return teaching.read_labels(self.path, self.manifest())
+
+    def save_labels(self, labels: Labels) -> None:
+        teaching.write_labels(self.path, self.manifest(), labels)
+
+    def _close(self, manifest: Manifest) -> None:
+        """Every output is written."""
+        self.write_manifest(manifest)
+        (self.path / teaching.UNSETTLED).unlink(missing_ok=True)
+        self._running = None
+        self._held.close()
+
+    def _joined_by(self, problem: Problem) -> Manifest:
+        """The folder's manifest once the problem has joined it. Nothing is written.
+
+        A built-in method of the problem takes the space that the folder stores.
+        """
+        manifest, stored = problem.manifest, self.stored_manifest()
+        if stored is None:
+            return manifest
+        for name, method in stored.methods.items():
+            if method.built_in and name in manifest.methods and manifest.methods[name].built_in:
+                manifest.methods[name] = method_record(problem.job, method.space, built_in=True)
+        if difference := first_difference(stored, manifest):
+            anew = ", or move that folder away" if manifest.target else ""
+            raise InputError(
+                f"{self.path} holds another search: {difference}. Use another --out{anew}."
+            )
+        manifest = continued(stored, manifest)
+        teaching.read_labels(self.path, manifest)  # if they are damaged, say so before the trials
+        return manifest
+
+
+def _deliver_in_copy(problem: Problem, records: bundle.Files) -> _Delivered:
+    with tempfile.TemporaryDirectory(prefix="raydax-target-") as scratch:
+        copy = OnDisk(bundle.unpacked(records, Path(scratch)).path)
+        (run := Run(problem, copy)).finish()
+        files = bundle.derived_in(copy)
+        return _Delivered(files, run.search.manifest, run.warnings, run.failed, run.fitted)
+
+
+class TargetFolder(OnDisk):
+    """That of one of several targets. It locks itself, and is left alone if it is up to date."""
+
+    def __init__(self, top: Targets, name: str) -> None:
+        super().__init__(top.folder(name))
+        self._top, self._name = top, name
+
+    def begin(self, problem: Problem) -> Manifest | None:
+        top, at_top = self._top, self.path == self._top.path
+        check_names(() if self.path.exists() else {self._name, *top.folders()})
+        problem.manifest.target = None if at_top else problem.name
+        with contextlib.ExitStack() as lock:
+            if not at_top:
+                lock.enter_context(self.locked())
+            stored, asked, manifest = self.stored_manifest(), self._joined_by(problem), None
+            if stored and self._is_up_to_date(stored, asked, problem):
+                self._note_places(stored, asked)
+            else:
+                manifest = super().begin(problem)
+                self._held = lock.pop_all()
+        top.index.reached.append(self._name)
+        top.index.errors.pop(self._name, None)
+        top.save()
+        return manifest
+
+    def _is_up_to_date(self, stored: Manifest, asked: Manifest, problem: Problem) -> bool:
+        """Whether the command would run no trial, and write the outputs that are there."""
+        same = (
+            stored.status == "finished"
+            and list(stored.methods) == list(asked.methods)
+            and _options(stored) == _options(asked)
+            and stored.reading in (None, asked.reading)
+            and _same_grading(self.pair(0), problem.pairs[SIDES])
+            and self.own_files().keys() >= _NEEDED | self.search_outputs()
+            and all(study.next_batch is None for study in studies_of(problem, asked, self))
+        )
+        if not same:
+            return False
+        # Describing a model for MLflow loads it, and trusts its types only as it was just fitted.
+        undescribed = asked.job.get("track") != "off" and not self.owns("model/MLmodel")
+        if undescribed and foreign_types(self.path / "model"):
+            return False
+        search = self.read()
+        return bool(search.delivered) and not (search.unlearnt or search.damage)
+
+    def _note_places(self, stored: Manifest, asked: Manifest) -> None:
+        """Keep up with files and a store that have moved, and mend a damaged search.yaml."""
+        places: dict[str, Any] = {"inputs": asked.inputs if stored.inputs else {}}
+        places["tracking_store"] = asked.tracking_store or stored.tracking_store
+        moved = stored.model_copy(update=places)
+        if moved.model_dump() != stored.model_dump() or not is_intact(self.path):
+            self.write_manifest(moved)
+
+
+def _same_grading(stored: Pair | None, pair: Pair) -> bool:
+    if stored is None or stored.truth is None or pair.truth is None:
+        return stored is not None and stored.truth is pair.truth
+    sides = vars(stored.truth).values(), vars(pair.truth).values()
+    return all(map(np.array_equal, *sides))
+
+
+def _options(manifest: Manifest) -> dict[str, Any]:
+    return {name: value for name, value in manifest.job.items() if name not in _ASIDE}

@@ -1,0 +1,188 @@
+"""A `Run`: the search of one problem, kept in a store, and the models that it can give."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from raydax.errors import InputError
+from raydax.evaluation.model import Model
+from raydax.evaluation.outcome import Outcome, conclude
+from raydax.evaluation.records import Trial
+from raydax.evaluation.teaching.answers import Labels
+from raydax.evaluation.teaching.committee import Committee
+from raydax.evaluation.teaching.given import asked, with_given
+from raydax.evaluation.teaching.posterior import Posterior
+from raydax.methods.base import SIDES
+from raydax.search.modelling import fit_model, taught_model
+from raydax.search.problem import Problem
+from raydax.search.studies.study import Lane, Study
+from raydax.search.studies.worker import one_thread
+from raydax.spec.objectives import ORACLE
+from raydax.store.folder import Search
+from raydax.store.manifest import Manifest
+
+
+class Store(Protocol):
+    """Where a run is kept: `InMemory` or `OnDisk`. Pairs go by their place in the manifest."""
+
+    def begin(self, problem: Problem) -> Manifest | None:
+        """Start the search or continue it. None if all that it would make is there already."""
+
+    def trials(self, method: str, pair: int) -> dict[int, Trial]: ...
+
+    def write_batch(self, method: str, pair: int, trials: Sequence[Trial]) -> None: ...
+
+    def choose(self) -> Search:
+        """The trials so far, and each study's choice among them."""
+
+    def deliver(self, run: "Run") -> None:
+        """Make what comes of the choice: the model, and any files."""
+
+    def abandon(self, stopped: bool) -> None:
+        """A search that has begun and not delivered was stopped, or else has failed."""
+
+
+class Run:
+    """`problem` may be a function that reads it, so that many runs need not hold all their data.
+
+    name: its target's. search: the trials and the choice, once there is one.
+    warnings, failed: as in `Result`. fitted: this process made the model that the store has.
+    """
+
+    search: Search
+
+    def __init__(
+        self, problem: Problem | Callable[[], Problem], store: Store, name: str = "target"
+    ) -> None:
+        self._source, self.store, self.name = problem, store, name
+        self.warnings: list[str] = []
+        self.failed: list[tuple[str, str, str]] = []
+        self.fitted = False
+        self._posterior: Posterior | None = None
+
+    @functools.cached_property
+    def problem(self) -> Problem:
+        return self._source() if callable(self._source) else self._source
+
+    def begin(self) -> list[Study] | None:
+        """The studies, pair by pair, so that a pair's methods find its statistics in the memo.
+
+        None if the store is up to date.
+        """
+        manifest = self.store.begin(self.problem)
+        return manifest and studies_of(self.problem, manifest, self.store)
+
+    def finish(self) -> None:
+        self.use(self.store.choose())
+        self.store.deliver(self)
+
+    def use(self, search: Search) -> None:
+        """Ask and learn from these trials from now on."""
+        self._forget("committee", "_untaught")
+        self.search = search
+
+    def release(self) -> None:
+        """Let go of the data and the trials."""
+        self._forget("committee", "_untaught", "problem", "search")
+
+    def model(self, labels: Labels) -> Model:
+        """The chosen settings, refitted on all rows, and taught these labels of target rows."""
+        if not labels:
+            return self._untaught
+        return taught_model(self._untaught, self.posterior(labels), self.problem, self._unadapted)
+
+    def ask(self, labels: Labels, count: Any, among: Any = None) -> np.ndarray:
+        """The rows most worth labelling after these."""
+        with one_thread():
+            return asked(self.posterior(labels), count, among)
+
+    def with_given(self, labels: Labels, rows: Any, given: Any) -> Labels:
+        """The `labels`, and on top of them those `given` from Python for `rows`, checked."""
+        return with_given(labels, rows, given, self.committee, self.problem.options)
+
+    def posterior(self, labels: Labels) -> Posterior:
+        if self._posterior is None or self._posterior.labels != labels:
+            self._posterior = Posterior(self.committee, dict(labels))
+        return self._posterior
+
+    @functools.cached_property
+    def committee(self) -> Committee:
+        return Committee(self.chosen, self.problem.tasks[SIDES], self.problem.target.features)
+
+    @property
+    def chosen(self) -> Outcome:
+        """The study that the model comes from."""
+        if (outcome := self.search.delivered) is None:
+            raise InputError("the search has no good trial yet; run its command again")
+        return outcome
+
+    @functools.cached_property
+    def _untaught(self) -> Model:
+        return fit_model(self.chosen, self.problem, self._unadapted)
+
+    @property
+    def _unadapted(self) -> Outcome | None:
+        others = (o for o in self.search.outcomes if o is not self.chosen and o.members)
+        return next((outcome for outcome in others if outcome.method == "none"), None)
+
+    def _forget(self, *names: str) -> None:
+        self._posterior = None
+        for name in names:
+            vars(self).pop(name, None)
+
+
+def studies_of(problem: Problem, manifest: Manifest, store: Store) -> list[Study]:
+    """`manifest` is the store's, which may have more methods and pairs than the problem."""
+    numbered = [(n, names) for n, names in enumerate(manifest.pairs) if names in problem.pairs]
+    shared = manifest.identity.scope == "shared"
+    studies = []
+    for group in [numbered] if shared else [[entry] for entry in numbered]:
+        for name, method in problem.manifest.methods.items():
+            lanes = [
+                Lane(
+                    problem.tasks[names],
+                    store.trials(name, number),
+                    functools.partial(store.write_batch, name, number),
+                    problem.pairs[names] if method.objective == ORACLE else None,
+                )
+                for number, names in group
+            ]
+            title = name if shared else f"{name} {':'.join(group[0][1])}"
+            seed = manifest.identity.seed
+            studies.append(Study(title, method.space, method.objective, method.trials, seed, lanes))
+    return studies
+
+
+class InMemory:
+    """A `Store` that writes no file."""
+
+    def __init__(self) -> None:
+        self._trials: dict[tuple[str, int], dict[int, Trial]] = {}
+
+    def begin(self, problem: Problem) -> Manifest:
+        self._manifest, self._pairs = problem.manifest, list(problem.pairs.values())
+        return self._manifest
+
+    def trials(self, method: str, pair: int) -> dict[int, Trial]:
+        return dict(self._trials.get((method, pair), {}))
+
+    def write_batch(self, method: str, pair: int, trials: Sequence[Trial]) -> None:
+        self._trials.setdefault((method, pair), {}).update({t.number: t for t in trials})
+
+    def choose(self) -> Search:
+        outcomes = []
+        for name, method in self._manifest.methods.items():
+            tried = [(pair, self.trials(name, n)) for n, pair in enumerate(self._pairs)]
+            shared = self._manifest.identity.scope == "shared"
+            for study in [tried] if shared else [[one] for one in tried]:
+                outcomes += conclude(name, method.objective, study)
+        return Search(self._manifest, outcomes)
+
+    def deliver(self, run: Run) -> None:
+        if run.search.delivered:
+            run.model({})
+
+    def abandon(self, stopped: bool) -> None:
+        """Nothing outlasts the process."""
