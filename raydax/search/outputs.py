@@ -20,7 +20,7 @@ from raydax.search.studies.worker import one_thread
 from raydax.spec.objectives import ORACLE
 from raydax.store import teaching
 from raydax.store.folder import Folder
-from raydax.store.model import model_files
+from raydax.tracking.export import write_model
 
 QUESTIONS = 15
 
@@ -78,8 +78,8 @@ def _write_model(folder: Folder, run: Run, labels: Labels) -> tuple[Model, pd.Da
         search.questions = run.ask(labels, QUESTIONS)
     if model.ensemble.correction:
         search.taught = _taught_selection(model, target, chosen.pair, rows)
-    folder.write_all("model", model_files(model))
     predictions = model.table_of(target.features, own.ids)
+    write_model(folder, model, predictions)
     folder.write_table("predictions.csv", predictions)
     if model.assessment:
         folder.write("summary.json", model.assessment.encode())

@@ -1,8 +1,11 @@
 """The experiment that a search belongs in, and the runs that it has already."""
 
-import functools
+import contextlib
 import itertools
+import json
+import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,7 @@ from raydax.tracking.failures import OTHER_EXPERIMENT, Refusal
 from raydax.tracking.layout import digest, fingerprint
 
 PREFIX = "raydax/"
+VIEW = "raydax"
 # Marks an experiment that holds searches, whatever its name.
 MARK = "raydax.searches"
 # Benchmarks whose features the user supplies.
@@ -64,47 +68,81 @@ def runs_of(client: MlflowClient, search: str) -> list[Run]:
     ids = {
         found.experiment_id
         for query in (f"name LIKE '{PREFIX}%'", f"tags.`{MARK}` = 'true'")
-        for found in _pages(functools.partial(client.search_experiments, filter_string=query))
+        for found in all_pages(client.search_experiments, filter_string=query)
     }
-    query = f"tags.search = '{search}'"
-    return list(_pages(functools.partial(client.search_runs, list(ids), query))) if ids else []
+    return all_pages(client.search_runs, list(ids), f"tags.search = '{search}'") if ids else []
 
 
-def _pages(search: Callable[..., Any]) -> Iterator[Any]:
-    page = search()
-    yield from page
+def all_pages(search: Callable[..., Any], *arguments: Any, **options: Any) -> list[Any]:
+    found = list(page := search(*arguments, **options))
     while page.token:
-        page = search(page_token=page.token)
-        yield from page
+        found += (page := search(*arguments, **options, page_token=page.token))
+    return found
 
 
-def kept(client: MlflowClient, runs: list[Run], default: str) -> str | None:
-    """The name of the experiment that holds `runs`, if they may stay there.
+def name_in_environment(client: MlflowClient) -> str | None:
+    """That of the experiment which MLflow's own variables choose."""
+    name, number = os.environ.get("MLFLOW_EXPERIMENT_NAME"), os.environ.get("MLFLOW_EXPERIMENT_ID")
+    if not number:
+        return name
+    remedy = "Correct or unset it, or give --experiment NAME."
+    with _refused(remedy, f"MLFLOW_EXPERIMENT_ID is {number}: "):
+        experiment = client.get_experiment(number)
+    if experiment.lifecycle_stage != "active":
+        raise Refusal(f"MLFLOW_EXPERIMENT_ID is {number}, a deleted experiment", remedy)
+    if name and name != experiment.name:
+        raise Refusal("MLFLOW_EXPERIMENT_ID is not that of MLFLOW_EXPERIMENT_NAME", remedy)
+    return experiment.name
 
-    They may if the user chose that name, or if it is the `default` or that without its details,
-    as the first release wrote it. Moving would give them new ids, and drop the user's notes.
+
+def check_for_databricks(name: str | None) -> None:
+    if name or not os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        name = name or os.environ.get("MLFLOW_EXPERIMENT_NAME", "")
+        if not name.startswith("/"):
+            raise Refusal("an experiment's name there must be an absolute path", OTHER_EXPERIMENT)
+
+
+def name_for(client: MlflowClient, manifest: Manifest, runs: list[Run]) -> str:
+    """The default name, unless the search's `runs` are in an experiment that the user named.
+
+    Moving them would give them new ids, and drop the user's notes.
     """
-    if not runs:
-        return None
-    name = client.get_experiment(runs[0].info.experiment_id).name
-    unnumbered = re.sub(r" \(\d+\)$", "", name)
-    fits = f"{default}/".startswith(f"{unnumbered}/")
-    return name if fits or not name.startswith(PREFIX) else None
+    default = default_name(manifest)
+    name = client.get_experiment(runs[0].info.experiment_id).name if runs else default
+    numbered = re.sub(r" \(\d+\)$", "", name) == default
+    return name if numbered or not name.startswith(PREFIX) else default
 
 
 def opened(client: MlflowClient, name: str, artifacts: Path | None) -> str:
     """The experiment's id. A deleted one keeps its name, so its successor gets a number."""
     names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
-    try:
+    with _refused(OTHER_EXPERIMENT):
         candidates = (_found_or_made(client, numbered, artifacts) for numbered in names)
         experiment = next(found for found in candidates if found.lifecycle_stage == "active")
-    except MlflowException as error:
-        if error.get_http_status_code() == 400 or error.error_code == "RESOURCE_DOES_NOT_EXIST":
-            raise Refusal(error.message, OTHER_EXPERIMENT) from None
-        raise
     if MARK not in experiment.tags:
         client.set_experiment_tag(experiment.experiment_id, MARK, "true")
     return experiment.experiment_id
+
+
+def save_view(client: MlflowClient, experiment: str, name: str, state: dict[str, Any]) -> str:
+    """Replace raydax's view in MLflow's UI, and return the path that opens it.
+
+    A link cannot choose columns without a view, and an experiment has room for only 40.
+    """
+    view = {"name": name, "createdAt": int(1000 * time.time()), "state": json.dumps(state)}
+    client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{VIEW}", json.dumps(view))
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+    return f"/#/experiments/{experiment}/runs?{query}"
+
+
+@contextlib.contextmanager
+def _refused(remedy: str, opening: str = "") -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        if error.get_http_status_code() == 400 or error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            raise Refusal(opening + error.message, remedy) from None
+        raise
 
 
 def _found_or_made(client: MlflowClient, name: str, artifacts: Path | None) -> Experiment:

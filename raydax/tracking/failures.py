@@ -1,16 +1,21 @@
 """Why MLflow could not be written, and what the user can do about it."""
 
+from raydax.tracking.uris import redact, scrub
+
 RETRY = "Once that is put right, the same command fills MLflow in."
 OTHER_STORE = "Run the same command with another store, such as --tracking-uri sqlite:///raydax.db."
 OTHER_EXPERIMENT = (
     "Run the same command with --experiment NAME, for a new experiment or one that you may write "
     "to. On Databricks, NAME is an absolute path, such as /Users/YOU/raydax."
 )
-_BY_STATUS = {
-    401: "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, "
-    "and run the same command.",
-    403: OTHER_EXPERIMENT,
-}
+_LOGIN = (
+    "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, and run "
+    "the same command."
+)
+_ALLOW_HOST = (
+    "The server does not accept the name by which it was reached. Start it with `mlflow server "
+    "--allowed-hosts NAME:PORT`, and run the same command."
+)
 
 
 class Refusal(Exception):
@@ -21,17 +26,25 @@ class Refusal(Exception):
         self.remedy = remedy
 
 
-def explained(error: BaseException) -> dict[str, str | None]:
-    """The error's cause, which may hold credentials, and its remedy."""
-    remedy = error.remedy if isinstance(error, Refusal) else _BY_STATUS.get(status(error), RETRY)
-    return {"error": _cause(error), "remedy": remedy}
+def explained(error: BaseException, uri: str) -> str:
+    """A warning with the error's cause and its remedy, and none of the URI's credentials."""
+    cause = " ".join(scrub(_cause(error), uri).split())[:240].rstrip(".")
+    return (
+        f"MLflow at {redact(uri)} is not up to date: {cause}. The search's folder has everything. "
+        f"{_remedy(error)}"
+    )
 
 
-def status(error: BaseException) -> int:
-    """The HTTP status behind an error of MLflow's, or of an upload; else 0."""
+def _remedy(error: BaseException) -> str:
+    if isinstance(error, Refusal):
+        return error.remedy
+    if "Invalid Host header" in str(error):
+        return _ALLOW_HOST
+    # An upload fails with an error of `requests`, and all else with one of MLflow's.
+    status = getattr(getattr(error, "response", None), "status_code", 0)
     if hasattr(error, "get_http_status_code"):
-        return error.get_http_status_code()
-    return getattr(getattr(error, "response", None), "status_code", 0)
+        status = error.get_http_status_code()
+    return {401: _LOGIN, 403: OTHER_EXPERIMENT}.get(status, RETRY)
 
 
 def _cause(error: BaseException) -> str:

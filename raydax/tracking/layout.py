@@ -27,7 +27,6 @@ from raydax.report.tables import (
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
-from raydax.tracking.notes import report_note
 
 REPORT_KEY = "report"
 TRIALS_FILE = "trials.json"
@@ -37,6 +36,8 @@ ORDER_TAG = "raydax.order"
 # The same for several targets that were searched from the same sources, in the same way.
 SIBLINGS_TAG = "sources"
 RUNNING, FINISHED, FAILED = "RUNNING", "FINISHED", "FAILED"
+# The shortest limit of a store on a tag's value.
+LONGEST_NOTE = 5000
 
 
 @dataclass
@@ -45,6 +46,7 @@ class RunPlan:
 
     figures: metrics with one value. steps: metrics as (step, value) points that only grow.
     live: figures that still move, each as its latest point. files: artifacts by path.
+    note: the description that MLflow shows.
     """
 
     key: str
@@ -57,6 +59,7 @@ class RunPlan:
     steps: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     live: dict[str, tuple[int, float]] = field(default_factory=dict)
     files: dict[str, bytes | Path] = field(default_factory=dict)
+    note: str | None = None
 
 
 def digest(content: Any) -> str:
@@ -72,11 +75,6 @@ def as_key(text: str) -> str:
 
 def fingerprint(manifest: Manifest) -> str:
     return digest({name: domain.features for name, domain in manifest.domains.items()})
-
-
-def siblings(manifest: Manifest) -> str:
-    shared = manifest.without_target()
-    return digest([shared.model_dump(include={"identity", "domains"}), manifest.oracle])
 
 
 class Layout:
@@ -99,7 +97,9 @@ class Layout:
             "version": __version__,
         } | ({ORACLE: "true"} if self._manifest.oracle else {})
         if self._manifest.target:
-            self._tags |= {"target": self._manifest.target, SIBLINGS_TAG: siblings(self._manifest)}
+            shared = self._manifest.without_target().model_dump(include={"identity", "domains"})
+            siblings = digest([shared, self._manifest.oracle])
+            self._tags |= {"target": self._manifest.target, SIBLINGS_TAG: siblings}
 
     def runs(self, with_trials: bool) -> Iterator[RunPlan]:
         """All but the report's run, parents before their children."""
@@ -117,7 +117,7 @@ class Layout:
         plan = RunPlan(REPORT_KEY, self._named("report"), tags, files=dict(files))
         plan.params = {name: str(v) for name, v in self._manifest.identity if v is not None}
         if files:
-            tags[NOTE_TAG] = report_note(summary)
+            plan.note = _note("The report is under **Artifacts**, as `report.html`.", summary)
         if summary:
             tags["verdict"] = summary["verdict"]
             if self._manifest.target:
@@ -129,8 +129,22 @@ class Layout:
             plan.figures["taught_labels"] = self._search.taught.count
         return plan
 
-    def columns(self, plans: Sequence[RunPlan]) -> list[str]:
-        """Those of the saved view. Few fit a screen, so each level's main figure comes early."""
+    def view(self, plans: Sequence[RunPlan]) -> dict[str, Any]:
+        """The state of a saved view of the search. Several targets share one, with a line each."""
+        query = f"tags.search='{self._tags['search']}'"
+        if self._manifest.target:
+            query = f"tags.{SIBLINGS_TAG}='{self._tags[SIBLINGS_TAG]}' and tags.level='report'"
+        columns = self._columns(plans)
+        return {
+            "searchFilter": query,
+            "selectedColumns": columns,
+            "columnOrder": columns,
+            "orderByKey": f"tags.`{ORDER_TAG}`",
+            "orderByAsc": True,
+        }
+
+    def _columns(self, plans: Sequence[RunPlan]) -> list[str]:
+        """Few fit a screen, so each level's main figure comes early."""
         held = {key for plan in plans for key in plan.figures}
         gains = [key for name in BASELINES if (key := f"gain_over_{name}") in held]
         grade = self._selection_key(headline_selection(self._results))
@@ -138,23 +152,25 @@ class Layout:
         if grade not in held:
             scores = dict.fromkeys(map(self._score_key, self._manifest.methods))
             wanted = [key for score in scores for key in (f"mean_{score}", score)]
-        wanted = [
-            "estimate",
-            *wanted[:2],
-            "estimate_low",
-            "estimate_high",
-            "taught_labels",
-            *wanted[2:],
-        ]
-        columns = [f"metrics.`{key}`" for key in wanted if key in held]
+        wanted[2:2] = ["estimate_low", "estimate_high", "taught_labels"]
+        columns = [f"metrics.`{key}`" for key in ("estimate", *wanted) if key in held]
         if any("verdict" in plan.tags for plan in plans):
             return ["tags.`verdict`", *columns, "attributes.`Models`"]
         return columns
 
-    def model_name(self) -> str:
-        """MLflow refuses several signs in a model's name."""
-        name = f"{self._manifest.title[:100]} {next(iter(self._manifest.methods))[:40]}"
-        return re.sub(r"\W+", "-", name).strip("-") or "model"
+    def model(self, summary: Mapping[str, Any] | None) -> tuple[str, dict[str, str]]:
+        """The logged model's name, in which MLflow refuses several signs, and its tags."""
+        delivered = self._search.delivered
+        title = self._manifest.title
+        method = delivered.method if delivered else next(iter(self._manifest.methods))
+        opening = (
+            f"The model that raydax chose for {_text(title)}, by the method {_text(method)}. It "
+            "takes rows with the target's raw columns, and returns the columns of "
+            "`predictions.csv`."
+        )
+        tags = self._tags | {NOTE_TAG: _note(opening, summary)}
+        tags |= {"verdict": summary["verdict"]} if summary else {}
+        return re.sub(r"\W+", "-", f"{title[:100]} {method[:40]}").strip("-") or "model", tags
 
     def _method_runs(self) -> Iterator[RunPlan]:
         summary = self._summary
@@ -165,7 +181,7 @@ class Layout:
             trials = [trial for outcome in outcomes for trial in outcome.trials.values()]
             tags = self._tags | {"level": "method", "method": name, "objective": method.objective}
             tags[ORDER_TAG] = f"1.{self._ranking.index(name):03}"
-            plan = RunPlan(_run_key(name), self._named(name), tags)
+            plan = RunPlan(digest([name]), self._named(name), tags)
             plan.params = {
                 key: str(getattr(identity, key)) for key in ("splits", "folds", "scope", "scaling")
             }
@@ -242,8 +258,8 @@ class Layout:
         path: tuple[str | int, ...] = (outcome.method, source, target, *trial)
         tags = {"level": level, "method": outcome.method, "source": source, "target": target}
         name = " #".join([f"{outcome.method} {source} → {target}"[:200], *map(str, trial)])
-        parent = _run_key(*path[: 3 if trial else 1])
-        return RunPlan(_run_key(*path), self._named(name), tags | self._tags, parent)
+        parent = digest(path[: 3 if trial else 1])
+        return RunPlan(digest(path), self._named(name), tags | self._tags, parent)
 
     def _trial_metrics(self, outcome: Outcome) -> dict[str, dict[int, float]]:
         return {"trial_score": outcome.objective_values, f"trial_{self._metric}": outcome.grades}
@@ -273,9 +289,24 @@ class Layout:
         return f"mean_{self._selection_key(column)}" if is_selection else column
 
 
-def _run_key(*path: str | int) -> str:
-    return digest(path)
-
-
 def _params(trial: Trial) -> dict[str, str]:
     return {as_key(name): str(value) for name, value in as_used(trial).items()}
+
+
+def _text(sentence: str) -> str:
+    """A description is Markdown, in which a user's names must stay text."""
+    sentence = re.sub(r"`([a-z][\w -]*)`", r"'\1'", sentence)
+    return re.sub(r"[^\w ,.;%()'-]|_|(?<=www)\.", lambda sign: f"&#{ord(sign[0])};", sentence)
+
+
+def _note(opening: str, summary: Mapping[str, Any] | None) -> str:
+    if summary is None:
+        return opening
+    paragraphs = [
+        f"**{_text(summary['headline'])}**",
+        opening,
+        "\n".join(f"- {_text(point)}" for point in (*summary["reasons"], *summary["warnings"])),
+        _text(summary["next_step"]),
+        _text(summary["blind_spot"] or ""),
+    ]
+    return "\n\n".join(filter(None, paragraphs))[:LONGEST_NOTE]

@@ -1,71 +1,53 @@
-"""Mirroring an output folder into MLflow, at each stage of its search."""
+"""Mirroring searches' folders into MLflow, at each stage of the search."""
 
 import contextlib
-import importlib
+import shutil
+import tempfile
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from mlflow import MlflowClient, MlflowException
+from mlflow.entities import LoggedModelOutput
 
-from raydax.report.delivery import current_summary
+from raydax.report.delivery import SUMMARY, current_summary
 from raydax.store.folder import Folder, Search
 from raydax.store.manifest import Manifest
-from raydax.store.owned import MANIFEST
+from raydax.store.owned import MANIFEST, is_output
 from raydax.store.targets import TARGETS, Targets
-from raydax.tracking import experiments, links, stores
-from raydax.tracking.failures import OTHER_EXPERIMENT, Refusal
+from raydax.tracking import experiments, stores
 from raydax.tracking.layout import (
     FAILED,
     FINISHED,
-    NOTE_TAG,
-    ORDER_TAG,
     REPORT_KEY,
     RUNNING,
-    SIBLINGS_TAG,
     Layout,
     RunPlan,
     as_key,
-    siblings,
+    digest,
 )
-from raydax.tracking.notes import model_note
 from raydax.tracking.runs import Runs
-from raydax.tracking.uris import is_server
+from raydax.tracking.tracker import TrackingResult
+from raydax.tracking.uris import is_database, is_server
 
 MODEL = "model/"
+DIGEST_TAG = "raydax.model"
 
 
-class _Store:
-    """writing: see `Runs`."""
-
-    def __init__(self, uri: str, level: str, experiment: str | None) -> None:
-        self.uri, self.level, self.experiment = stores.absolute(uri), level, experiment
-        self.writing = threading.Lock()
-        self._client: MlflowClient | None = None
-
-    def connect(self) -> MlflowClient:
-        if self.uri.startswith("databricks") and not (self.experiment or "").startswith("/"):
-            raise Refusal("an experiment's name there must be an absolute path", OTHER_EXPERIMENT)
-        if is_server(self.uri):
-            # Raises at once for a server that is down.
-            self.store_is_up()
-        self._client = self._client or stores.connect(self.uri)
-        return self._client
-
-    def store_is_up(self) -> bool:
-        return stores.is_up(self.uri)
-
-
-class Mirror(_Store):
-    """Of the search in `out`; or, if that is a folder's targets/, of each target that is reached.
+class Mirror:
+    """Of the searches in `folders`: one, or one for each target. The caller may append to them.
 
     Every stage is complete in itself, so any may be repeated, or left out but for `finish`.
+    writing: see `Runs`.
     """
 
-    def __init__(self, uri: str, level: str, experiment: str | None = None) -> None:
-        super().__init__(uri, level, experiment)
-        self.out = Path()
+    def __init__(
+        self, uri: str, folders: list[Path], level: str = "studies", experiment: str | None = None
+    ) -> None:
+        self.uri, self.folders, self.level = stores.absolute(uri), folders, level
+        self.experiment, self.writing = experiment, threading.Lock()
+        self._client: MlflowClient | None = None
         self._searches: dict[Path, _SearchMirror] = {}
 
     def begin(self) -> None:
@@ -75,198 +57,199 @@ class Mirror(_Store):
         self._keep_up(_SearchMirror.progress)
 
     def results(self) -> None:
-        self._keep_up(_SearchMirror.results)
+        """Of several targets, others may have trials to come."""
+        self._keep_up(_SearchMirror.progress if self._all()[1:] else _SearchMirror.results)
 
-    def finish(self) -> dict[str, str | None]:
-        """The fields of a `TrackingResult`."""
-        if self._targets() is None:
-            return self._all()[0].finish()
-        self.describe_model()
-        self._keep_up(_SearchMirror.begin)
-        reply: dict[str, str | None] = {}
+    def finish(self) -> TrackingResult:
+        reply: dict[str, str] = {}
         for search in self._all():
-            reply |= {key: value for key, value in (search.reply or {}).items() if value}
-            if search.runs:  # its final fit failed
-                with self.writing:
-                    search.runs.end_open(FAILED, threads=1)
-        return reply
+            if search.is_one_of_several and not search.has_ended:
+                search.fail()
+            else:
+                reply |= search.finish()
+        return TrackingResult(**reply)
 
     def halt(self, status: str) -> None:
         """Mark the open runs, from any thread. No run is opened or marked afterwards."""
         self.writing.acquire()
         if opened := [runs for search in list(self._searches.values()) if (runs := search.runs)]:
             with contextlib.suppress(Exception):
-                for runs in opened if self.store_is_up() else ():
+                for runs in opened if stores.is_up(self.uri) else ():
                     runs.end_open(status, threads=8 if is_server(self.uri) else 1)
 
-    def describe_model(self) -> None:
-        """From any thread, and with no store."""
-        several = self._targets() is not None
-        for search in self._all():
-            if not several or search.has_ended():
-                search.describe_model()
-
-    def _targets(self) -> Targets | None:
-        if self.out.name != TARGETS or (self.out / MANIFEST).is_file():
-            return None
-        return Targets(self.out.parent)
+    def connect(self) -> MlflowClient:
+        if self.uri.startswith("databricks"):
+            experiments.check_for_databricks(self.experiment)
+        if is_server(self.uri):
+            # Raises at once for a server that is down.
+            stores.is_up(self.uri)
+        self._client = self._client or stores.connect(self.uri)
+        return self._client
 
     def _all(self) -> list["_SearchMirror"]:
-        targets = self._targets()
-        folders = map(targets.folder, targets.index.reached) if targets else [self.out]
-        return [self._searches.setdefault(out, _SearchMirror(self, out)) for out in folders]
+        folders: list[Path] = []
+        for out in list(self.folders):
+            if out.name == TARGETS and not (out / MANIFEST).is_file():
+                targets = Targets(out.parent)
+                folders += map(targets.folder, targets.index.reached)
+            else:
+                folders.append(out)
+        for out in folders:
+            self._searches.setdefault(out, _SearchMirror(self, Folder(out)))
+        return list(self._searches.values())
 
     def _keep_up(self, stage: Callable[["_SearchMirror"], None]) -> None:
         """Of several targets, each is finished as soon as its own search is."""
-        several = self._targets() is not None
-        for search in self._all():
-            if several and search.has_ended():
-                search.finish_for_good()
-            elif not (several and search.runs and stage is _SearchMirror.begin):
+        searches = self._all()
+        for search in searches:
+            if len(searches) == 1 or not search.has_ended:
                 stage(search)
+            elif search.finished_at is None:
+                search.finish()
 
 
 class _SearchMirror:
-    """reply: that of `finish_for_good`."""
-
-    def __init__(self, store: _Store, out: Path) -> None:
-        self._store, self.out = store, out
+    def __init__(self, mirror: Mirror, folder: Folder) -> None:
+        self._mirror, self._folder = mirror, folder
         self.runs: Runs | None = None
-        self.reply: dict[str, str | None] | None = None
-        self._final: tuple[Search, list[RunPlan]] | None = None
-        self._describing = threading.Lock()
-        self._described = self._has_model = False
-        self._remarks: dict[str, str | None] = {}
+        self._final: tuple[Search, Layout, list[RunPlan]] | None = None
+        # What `finish` last answered, and the times of the files that it saw.
+        self._reply: dict[str, str] = {}
+        self.finished_at: dict[str, int] | None = None
 
+    @property
     def has_ended(self) -> bool:
-        return self.reply is not None or Folder(self.out).manifest().status == "finished"
+        return self._folder.manifest().status == "finished"
 
-    def finish_for_good(self) -> None:
-        """Once, and then its trials are let go."""
-        if self.reply is None:
-            self._final = None
-            self.reply = self.finish()
-            self._final = self.runs = None
+    @property
+    def is_one_of_several(self) -> bool:
+        return Targets.around(self._folder.path) is not None
 
     def begin(self) -> None:
-        manifest = Folder(self.out).manifest()
-        self._write_so_far(Search(manifest, []))
-        if manifest.own_data:
-            # Seconds of imports, while nobody waits for them.
-            importlib.import_module("raydax.tracking.models")
+        if self.runs is None:
+            self._write_so_far(Search(self._folder.manifest(), []))
 
     def progress(self) -> None:
-        self._write_so_far(Folder(self.out).read())
+        self._write_so_far(self._folder.read())
 
     def results(self) -> None:
         """Write everything but the files and the model. The top runs stay open for those."""
-        search = Folder(self.out).read()
+        search = self._folder.read()
         runs, layout = self._list_runs(search.manifest), Layout(search, final=True)
         runs.write(layout.report_run({}), final=False)
-        plans = list(layout.runs(self._store.level == "trials" or runs.has_trials))
+        plans = list(layout.runs(self._mirror.level == "trials" or runs.has_trials))
         for plan in plans:
             runs.write(plan if plan.parent else replace(plan, status=RUNNING), final=True)
         runs.keep_only({REPORT_KEY, *(plan.key for plan in plans)})
-        self._final = search, plans
+        self._final = search, layout, plans
 
-    def finish(self) -> dict[str, str | None]:
-        """The fields of a `TrackingResult`."""
-        self.describe_model()
-        try:
-            return self._finish()
-        except MlflowException as error:
-            # Someone may have deleted a run since it was listed. MLflow has retried the rest.
-            if error.get_http_status_code() >= 429 and error.error_code != "INVALID_STATE":
-                raise
-            self._final = None
-            return self._finish()
+    def fail(self) -> None:
+        self.begin()
+        assert self.runs
+        with self._mirror.writing:
+            self.runs.end_open(FAILED, threads=1)
 
-    def describe_model(self) -> None:
-        """Once, from any thread. Needs no store, and its failure must not hold up the runs."""
-        out = Folder(self.out)
-        with self._describing:
-            if not self._described and out.owns(f"{MODEL}model.skops"):
-                from raydax.tracking import models
+    def finish(self) -> dict[str, str]:
+        """The fields of a `TrackingResult`. Does nothing if the folder is as it last was."""
+        files = self._folder.own_files()
+        times = {name: path.stat().st_mtime_ns for name, path in files.items()}
+        if times != self.finished_at:
+            try:
+                self._reply = self._finish(files)
+            except MlflowException as error:
+                # Someone may have deleted a run since it was listed. MLflow has retried the rest.
+                if error.get_http_status_code() >= 429 and error.error_code != "INVALID_STATE":
+                    raise
+                self._reply = self._finish(files)
+            self.finished_at = times
+        return self._reply
 
-                try:
-                    # It is written last, and removed when the model is made anew.
-                    if not out.owns(f"{MODEL}MLmodel"):
-                        models.describe(out)
-                    self._has_model = True
-                    self._remarks = {"warning": " ".join(out.notices) or None}
-                except Exception as error:
-                    self._remarks = {"warning": f"The model was not logged to MLflow: {error}"}
-            self._described = True
-
-    def _finish(self) -> dict[str, str | None]:
-        if self._final is None:
+    def _finish(self, own: dict[str, Path]) -> dict[str, str]:
+        # Own data is read again: what taught labels change is written after `results`.
+        if self._final is None or self._final[0].manifest.own_data:
             self.results()
         assert self._final
         assert self.runs
-        (search, plans), runs = self._final, self.runs
+        (search, layout, plans), runs, self._final = self._final, self.runs, None
         methods = [plan for plan in plans if not plan.parent]
         for plan in methods:
             runs.end(plan.key, plan.status)
-        own = Folder(self.out).own_files()
+        summary = current_summary(self._folder, search.manifest) if search.delivered else None
         files = {name: path for name, path in own.items() if not name.startswith(MODEL)}
-        layout, summary = Layout(search, final=True), None
-        if search.delivered:
-            summary = current_summary(Folder(self.out), Folder(self.out).manifest())
         report = layout.report_run(files, summary)
-        if not report.files.keys() >= set(runs.artifacts(REPORT_KEY)):
+        if any(is_output(name) and name not in files for name in runs.artifacts(REPORT_KEY)):
             runs.delete(REPORT_KEY)
         runs.write(report, final=True)
-        tags = {k: v for k, v in report.tags.items() if k not in ("level", ORDER_TAG)}
-        tags[NOTE_TAG] = model_note(search.manifest, summary)
-        reply = self._log_model(runs.id(REPORT_KEY), layout.model_name(), tags)
-        runs.end(REPORT_KEY, FAILED if any(m.status == FAILED for m in methods) else FINISHED)
-        key, query, name = self._view(search.manifest)
-        view = links.saved_view(key, name, query, layout.columns([report, *plans]))
-        self._store.connect().set_experiment_tag(runs.experiment, *view)
-        link = links.ui_link(self._store.uri, runs.experiment, key)
-        return reply | {"command": links.ui_command(self._store.uri), "link": link}
-
-    def _top(self) -> Path:
-        targets = Targets.around(self.out)
-        return targets.path if targets else self.out
-
-    def _view(self, manifest: Manifest) -> tuple[str, str, str]:
-        """The saved view's key, filter and name. Several targets share one, with a line each."""
-        if manifest.target:
-            key = siblings(manifest)
-            return key, f"tags.{SIBLINGS_TAG}='{key}' and tags.level='report'", self._top().name
-        key = as_key(manifest.id)
-        return key, f"tags.search='{key}'", self.out.name
-
-    def _log_model(self, run_id: str, name: str, tags: dict[str, str]) -> dict[str, str | None]:
-        if not self._has_model:
-            return self._remarks
-        from raydax.tracking import models
-
+        reply = {}
         try:
-            model_uri = models.log(self._store.connect(), Folder(self.out), run_id, name, tags)
-            return self._remarks | {"model_uri": model_uri}
+            if f"{MODEL}MLmodel" in own:
+                model = layout.model(summary)
+                reply["model_uri"] = self._log_model(own, runs.id(REPORT_KEY), *model)
         except MlflowException as error:
             if error.error_code != "ENDPOINT_NOT_FOUND":
                 raise
-        return {
-            "warning": "The model was not logged to MLflow: servers before MLflow 3 do not support "
-            f"logged models. The runs are complete, and the model is in {self.out / MODEL}."
-        }
+            reply["warning"] = (
+                "The model was not logged to MLflow: servers before MLflow 3 do not support logged "
+                f"models. The runs are complete, and the model is in {self._folder.path / MODEL}."
+            )
+        runs.end(REPORT_KEY, FAILED if any(m.status == FAILED for m in methods) else FINISHED)
+        view = f"raydax: {self._top().name}", layout.view([report, *plans])
+        path = experiments.save_view(self._mirror.connect(), runs.experiment, *view)
+        command, address = stores.ui(self._mirror.uri)
+        reply |= {"command": command} if command else {}
+        return reply | ({"link": address + path} if address else {})
+
+    def _log_model(self, own: dict[str, Path], run_id: str, name: str, tags: dict[str, str]) -> str:
+        """The URI of the folder's model. Earlier ones stay, since they may be in service."""
+        client = self._mirror.connect()
+        run = client.get_run(run_id)
+        experiment = run.info.experiment_id
+        files = {file: path for file, path in own.items() if file.startswith(MODEL)}
+        # skops writes other bytes each time. The data is fixed, so the other files tell it apart.
+        defining = (own[n] for n in (*files, SUMMARY) if n in own and not n.endswith(".skops"))
+        content = digest([digest(path.read_bytes()) for path in defining])
+        query = f"tags.search = '{tags['search']}'"
+        model = None
+        for earlier in experiments.all_pages(client.search_logged_models, [experiment], query):
+            if earlier.status != "READY":
+                client.delete_logged_model(earlier.model_id)
+            elif earlier.tags.get(DIGEST_TAG) == content:
+                model = earlier
+        if model is None:
+            tags = tags | {DIGEST_TAG: content}
+            model = client.create_logged_model(experiment, name, run_id, tags)
+            # MLflow takes a whole folder, and the model's may also hold files of the user's.
+            with tempfile.TemporaryDirectory() as scratch:
+                for file, path in files.items():
+                    Path(scratch, file).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, Path(scratch, file))
+                client.log_model_artifacts(model.model_id, str(Path(scratch, MODEL)))
+            client.finalize_logged_model(model.model_id, "READY")
+        linked = run.outputs.model_outputs if run.outputs else []
+        if all(output.model_id != model.model_id for output in linked):
+            client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=len(linked))])
+        client.set_tag(run_id, "model_uri", model.model_uri)
+        return model.model_uri
+
+    def _top(self) -> Path:
+        targets = Targets.around(self._folder.path)
+        return targets.path if targets else self._folder.path
 
     def _write_so_far(self, search: Search) -> None:
+        self._final = None
         runs, layout = self._list_runs(search.manifest), Layout(search, final=False)
         runs.write(layout.report_run({}), final=False)
-        for plan in layout.runs(self._store.level == "trials"):
+        for plan in layout.runs(self._mirror.level == "trials"):
             runs.write(plan, final=False)
 
     def _list_runs(self, manifest: Manifest) -> Runs:
-        client = self._store.connect()
-        # A database holds no files, and the current folder may be a job's temporary one.
-        artifacts = self._top().parent / "mlruns" if stores.is_database(self._store.uri) else None
+        mirror = self._mirror
+        client = mirror.connect()
+        name = mirror.experiment or experiments.name_in_environment(client)
         listed = experiments.runs_of(client, as_key(manifest.id))
-        default = experiments.default_name(manifest)
-        name = self._store.experiment or experiments.kept(client, listed, default) or default
+        name = name or experiments.name_for(client, manifest, listed)
+        # A database holds no files, and the current folder may be a job's temporary one.
+        artifacts = self._top().parent / "mlruns" if is_database(mirror.uri) else None
         experiment = experiments.opened(client, name, artifacts)
-        self.runs = Runs(client, experiment, listed, self._store.writing)
+        self.runs = Runs(client, experiment, listed, mirror.writing)
         return self.runs

@@ -3,36 +3,81 @@
 import os
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from mlflow.types.schema import AnyType, Schema
-
-PACKAGES = "code/packages.zip"
+from mlflow import MlflowException
 
 
-def _accept_csv(server: Any) -> None:
-    """MLflow's server refuses CSV for columns of any type. Have it pass their cells as text."""
-    parse = server.parse_csv_input
+class Predictor:
+    """config: that of MLmodel, which `export` writes."""
 
-    def parse_as_text(csv_input: Any, schema: Schema | None = None) -> pd.DataFrame:
-        if schema and all(isinstance(column.type, AnyType) for column in schema.inputs):
-            return pd.read_csv(csv_input, dtype=str, keep_default_na=False)
-        return parse(csv_input, schema)
+    def __init__(self, model: Any, config: dict[str, Any]) -> None:
+        self.model, self.config = model, config
 
-    server.parse_csv_input = parse_as_text
+    def predict(self, rows: Any, params: Any = None) -> pd.DataFrame:
+        from raydax.errors import InputError
+
+        try:
+            rows = _as_rows(rows)
+            if isinstance(rows, pd.DataFrame) and "mlflow.pyfunc.scoring_server" in sys.modules:
+                rows = self._as_sent(rows.copy())
+            return self.model.predict_table(rows)
+        except InputError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+    def _as_sent(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Undo the guesses of MLflow's server, whose CSV parser reads 007 as 7 and NA as empty."""
+        if self.config.get("positional") and _lacks_header(rows):
+            raise MlflowException.invalid_parameter_value(
+                "CSV needs a header line, such as x0,x1,x2: its first line holds numbers."
+            )
+        for name in rows:
+            cells, column = rows[name], " ".join(str(name).split())
+            texts = self.config.get("empty_texts", {}).get(column)
+            if texts and cells.isna().any():
+                if len(texts) > 1:
+                    raise MlflowException.invalid_parameter_value(
+                        f"Column {column!r} has the categories {texts}, which MLflow reads alike "
+                        'from CSV. Send JSON or Parquet, with "" for an empty cell.'
+                    )
+                rows[name] = cells.astype(object).fillna(texts[0])
+            digits = self.config.get("id_digits")
+            if digits and column == self.model.options.id and cells.dtype.kind in "iu":
+                rows[name] = cells.astype(str).str.zfill(digits)
+        return rows
 
 
-def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> SimpleNamespace:
-    """`path` is the model's skops file."""
-    folder = Path(path).parent
+def _lacks_header(rows: pd.DataFrame) -> bool:
+    """Whether its names are numbers, other than a count of the columns."""
+    numbers = pd.to_numeric(rows.columns.astype(str), errors="coerce")
+    return numbers.notna().any() and not (np.diff(numbers) == 1).all()
+
+
+def _as_rows(data: Any) -> Any:
+    """A frame from columns, from one record or from several. Text is never taken for a path."""
+    if isinstance(data, dict):
+        columns = {name: _plain(cells) for name, cells in data.items()}
+        return pd.DataFrame(columns if any(map(np.ndim, columns.values())) else [columns])
+    if isinstance(data, list) and data and all(isinstance(row, dict) for row in data):
+        return pd.DataFrame([{name: _plain(cell) for name, cell in row.items()} for row in data])
+    return np.asarray(data) if isinstance(data, str) else data
+
+
+def _plain(value: Any) -> Any:
+    """The server makes an array of each value in JSON, even of a single cell."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return [_plain(cell) for cell in value] if value.ndim else value.item()
+
+
+def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> Predictor:
+    """`path` is the model's skops file. MLflow's model format sets this function's name."""
+    folder, config = Path(path).parent, model_config or {}
     # Last, so that the copy never hides an installed raydax, which can also search.
-    if (packages := os.path.abspath(folder / PACKAGES)) not in sys.path:
+    if (packages := os.path.abspath(folder / "code/packages.zip")) not in sys.path:
         sys.path.append(packages)
     from raydax.store.model import load_model
 
-    if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
-        _accept_csv(server)
-    model = load_model(folder, (model_config or {}).get("trusted", ()))
-    return SimpleNamespace(predict=lambda rows, params=None: model.predict_table(rows))
+    return Predictor(load_model(folder, config.get("trusted", ())), config)

@@ -19,15 +19,15 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient, MlflowException
+from mlflow.artifacts import list_artifacts
 from mlflow.entities import Metric, Param, Run, RunTag
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from raydax.tracking.layout import NOTE_TAG, RUNNING, RunPlan, digest
 
 KEY_TAG, STATE_TAG, PARENT_TAG = "raydax.key", "raydax.state", "mlflow.parentRunId"
 # A request takes 1,000 entries, of which 100 may be parameters and 100 tags.
 POINTS_AT_ONCE = 800
-PARAMS, FILES, METRIC, LIVE = "params", "files", "metric:", "live:"
+PARAMS, FILES, NOTE, METRIC, LIVE = "params", "files", "note", "metric:", "live:"
 
 
 @dataclass
@@ -121,7 +121,8 @@ class Runs:
             del metrics[:POINTS_AT_ONCE]
         params = [Param(*item) for item in plan.params.items() if PARAMS in due]
         # A description may be the user's by now.
-        tags = {key: v for key, v in tags.items() if key != NOTE_TAG or key not in run.tags}
+        if plan.note and NOTE_TAG not in run.tags:
+            tags[NOTE_TAG] = plan.note
         changed = [RunTag(key, value) for key, value in tags.items() if run.tags.get(key) != value]
         self._client.log_batch(run.id, metrics, params, changed)
         run.tags |= tags
@@ -136,11 +137,14 @@ class Runs:
                 Path(scratch, name).write_bytes(content)
                 self._client.log_artifact(run.id, str(Path(scratch, name)), folder or None)
 
-    def artifacts(self, key: str, folder: str | None = None) -> Iterator[str]:
-        # The client's own listing also asks for logged models, which MLflow 2 lacks.
-        place = get_artifact_repository(self._stored[key].artifacts, self._client.tracking_uri)
-        for info in place.list_artifacts(folder):
-            yield from self.artifacts(key, info.path) if info.is_dir else [info.path]
+    def artifacts(self, key: str) -> Iterator[str]:
+        """The names of its files, and of those in its folders."""
+        run = self._stored[key]
+        for info in self._client.list_artifacts(run.id):
+            # By its URI, since a run's id has MLflow ask for logged models, which MLflow 2 lacks.
+            place, uri = posixpath.join(run.artifacts, info.path), self._client.tracking_uri
+            files = list_artifacts(place, tracking_uri=uri) if info.is_dir else [info]
+            yield from (file.path for file in files)
 
     def delete(self, key: str) -> None:
         with self._writing:
@@ -191,8 +195,8 @@ def _entries(plan: RunPlan) -> dict[str, list[Any]]:
         path: digest(content.read_bytes() if isinstance(content, Path) else content)
         for path, content in plan.files.items()
     }
-    wholes = {name: [whole] for name, whole in ((PARAMS, plan.params), (FILES, files)) if whole}
-    return wholes | _metrics(plan)
+    wholes = {PARAMS: plan.params, FILES: files, NOTE: plan.note}
+    return {name: [whole] for name, whole in wholes.items() if whole} | _metrics(plan)
 
 
 def _claim(name: str, points: list[Any]) -> list[Any]:

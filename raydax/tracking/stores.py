@@ -3,35 +3,29 @@
 import json
 import os
 import shlex
+import shutil
 import sqlite3
+import sys
 import uuid
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal
 
 import mlflow
+import pooch
+import requests
 import sqlalchemy
-from alembic.script import ScriptDirectory
 from mlflow import MlflowClient
-from mlflow.environment_variables import MLFLOW_ALLOW_FILE_STORE
-from mlflow.store.db import utils as schema
-from mlflow.utils.credentials import get_default_host_creds
-from mlflow.utils.rest_utils import http_request
+from mlflow.environment_variables import MLFLOW_ALLOW_FILE_STORE, MLFLOW_HTTP_REQUEST_TIMEOUT
 
 from raydax.data.writing import atomic_write
 from raydax.tracking.failures import OTHER_STORE, Refusal
-from raydax.tracking.uris import is_server, is_sqlite, redact
+from raydax.tracking.uris import is_database, is_server, is_sqlite, redact, without_credentials
 
-DATABASES = ("postgresql", "mysql", "mssql")
-_HAS_TABLES = "SELECT 1 FROM sqlite_master"
+LOCAL_UI = "http://127.0.0.1:5000"
+_REVISION = "SELECT version_num FROM alembic_version"
 _IN_EVERY_VERSION = {"alembic_version", "experiments", "runs", "metrics", "params", "tags"}
 # What a proxy answers for a server that is down.
 _GATEWAY_ERRORS = (502, 503, 504)
-
-
-def is_database(uri: str) -> bool:
-    """Whether the URI names a database server, with no MLflow server in front of it."""
-    return uri.startswith(DATABASES)
 
 
 def sqlite_file(uri: str) -> Path | None:
@@ -55,10 +49,10 @@ def connect(uri: str) -> MlflowClient:
         file.parent.mkdir(parents=True, exist_ok=True)
         # MLflow keeps artifacts under the current folder, and a job's is temporary.
         os.chdir(file.parent)
-        if _check_tables(uri) == "empty":
+        if not _has_tables(uri):
             _create_tables(file)
     elif is_database(uri):
-        _check_tables(uri)
+        _has_tables(uri)
     return MlflowClient(uri)
 
 
@@ -68,12 +62,24 @@ def is_up(uri: str) -> bool:
     Raises if nothing answers, and is False if only a proxy does. Other stores count as up.
     """
     if is_server(uri):
-        once = {"max_retries": 1, "backoff_factor": 0, "retry_codes": (), "raise_on_status": False}
-        answer = http_request(get_default_host_creds(uri), "/health", "GET", **once)
-        return answer.status_code not in _GATEWAY_ERRORS
+        # Something has answered, and only MLflow's client has the user's certificates.
+        with suppress(requests.exceptions.SSLError):
+            health = f"{uri.rstrip('/')}/health"
+            answer = requests.get(health, timeout=MLFLOW_HTTP_REQUEST_TIMEOUT.get())
+            return answer.status_code not in _GATEWAY_ERRORS
     if is_sqlite(uri) or is_database(uri):
         sqlalchemy.inspect(_engine(uri)).has_table("runs")
     return True
+
+
+def ui(uri: str) -> tuple[str | None, str | None]:
+    """The command that starts MLflow's UI, which a server has already, and the UI's address."""
+    if is_server(uri):
+        return None, without_credentials(uri).rstrip("/")
+    if not (is_sqlite(uri) or is_database(uri)):
+        return None, None
+    program = ["mlflow"] if shutil.which("mlflow") else [sys.executable, "-m", "mlflow"]
+    return shlex.join([*program, "ui", "--backend-store-uri", redact(uri)]), LOCAL_UI
 
 
 def _engine(uri: str) -> sqlalchemy.Engine:
@@ -89,7 +95,7 @@ def _engine(uri: str) -> sqlalchemy.Engine:
     )
 
 
-def _check_tables(uri: str) -> Literal["empty", "current"]:
+def _has_tables(uri: str) -> bool:
     """Refuse a database that is neither empty nor a store of the installed MLflow.
 
     MLflow migrates any database that lacks one of its tables, and an older MLflow then fails.
@@ -104,27 +110,24 @@ def _check_tables(uri: str) -> Literal["empty", "current"]:
             raise foreign from None
         raise
     if not tables:
-        return "empty"
+        return False
     if not tables >= _IN_EVERY_VERSION:
         raise foreign
-    revision = schema._get_schema_version(engine)
-    migrations = ScriptDirectory.from_config(schema._get_alembic_config(""))
-    if revision == migrations.get_current_head():
-        if not schema._all_tables_exist(engine):
-            raise foreign
-        return "current"
-    if any(step.revision == revision for step in migrations.walk_revisions()):
-        age = "an older"
-        remedy = (
-            f"Or back this one up and run `mlflow db upgrade {shlex.quote(redact(uri))}` first, "
-            "after which the older MLflow cannot open it."
+    with engine.connect() as store, closing(sqlite3.connect(":memory:")) as new:
+        new.executescript("\n".join(_new_store()))
+        expected = new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        current = store.exec_driver_sql(_REVISION).scalar() == new.execute(_REVISION).fetchone()[0]
+    if not current:
+        raise Refusal(
+            f"it was made by an older or a newer MLflow than {mlflow.__version__}, so it was left "
+            "as it is",
+            f"{OTHER_STORE} Or, for a newer one, upgrade MLflow. For an older one, back it up and "
+            f"run `mlflow db upgrade {shlex.quote(redact(uri))}`, after which its own MLflow "
+            "cannot open it.",
         )
-    else:
-        age, remedy = "a newer", "Or upgrade MLflow first."
-    raise Refusal(
-        f"it was made by {age} MLflow than {mlflow.__version__}, so it was left as it is",
-        f"{OTHER_STORE} {remedy}",
-    )
+    if any(name not in tables and not name.startswith("sqlite_") for (name,) in expected):
+        raise foreign
+    return True
 
 
 def _create_tables(file: Path) -> None:
@@ -136,7 +139,7 @@ def _create_tables(file: Path) -> None:
     statements = _new_store()
     with closing(sqlite3.connect(file, timeout=20, isolation_level=None)) as store:
         store.execute("BEGIN IMMEDIATE")
-        if not store.execute(_HAS_TABLES).fetchone():
+        if not store.execute("SELECT 1 FROM sqlite_master").fetchone():
             for statement in statements:
                 store.execute(statement)
         store.execute("COMMIT")
@@ -144,16 +147,15 @@ def _create_tables(file: Path) -> None:
 
 def _new_store() -> list[str]:
     """The SQL of what MLflow's migrations make. They are slow, so the user's cache keeps it."""
-    import pooch
-
     versions = f"mlflow-{mlflow.__version__}-sqlite-{sqlite3.sqlite_version}"
     kept = Path(pooch.os_cache("raydax"), f"{versions}.json")
     with suppress(OSError, ValueError):
         return json.loads(kept.read_bytes())
     name = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
     with closing(sqlite3.connect(name, uri=True)) as memory:
-        url = f"sqlite:///{name}&uri=true"
-        schema._initialize_tables(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool))
+        MlflowClient(f"sqlite:///{name}&uri=true")
+        # The default experiment names the current folder. Each store's first client adds its own.
+        memory.executescript("DELETE FROM experiments")
         _begin, *statements, _commit = memory.iterdump()
     with suppress(OSError):
         kept.parent.mkdir(parents=True, exist_ok=True)

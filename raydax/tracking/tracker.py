@@ -12,21 +12,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from raydax import forking
-from raydax.tracking.failures import RETRY
-from raydax.tracking.uris import chosen_uri, redact, scrub
+from raydax.tracking.failures import explained
+from raydax.tracking.uris import chosen_uri
 
 Level = Literal["studies", "trials"]
 
 # How long a store that does not answer may delay a stop.
 ABORT_SECONDS = 5.0
 EXIT_SECONDS = 0.3
+# How long `finish` waits for a store that gives no sign of life.
+SILENCE_SECONDS = 20.0
 _FORCED = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    **forking.ONE_THREAD,
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
 }
 
 
@@ -41,26 +43,33 @@ class TrackingResult:
 
 
 class Tracker:
-    """No method raises on MLflow's account, and only `finish` and `abort` wait for it."""
+    """No method raises on MLflow's account, and only `finish` and `abort` wait for it.
+
+    It may be made early, to have its imports done in time: no store is opened before `begin`.
+    """
 
     def __init__(self, uri: str | None, level: Level, experiment: str | None = None) -> None:
         self._uri = chosen_uri(uri)
-        # The driver's path holds raydax, and the modules of the user's own adapters.
-        environment = dict(os.environ) | _FORCED | forking.search_path()
+        # The driver's path holds raydax, and the modules of the user's own scores and metrics.
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
+        environment = dict(os.environ) | _FORCED | {"PYTHONPATH": path}
         environment.pop("MLFLOW_TRACKING_URI", None)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", *forking.arguments(), "-m", "raydax.tracking"],
+            [sys.executable, "-P", "-m", "raydax.tracking"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment,
             start_new_session=True,
         )
-        experiment = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME")
-        self._send("start", uri=self._uri, level=level, experiment=experiment, driver=os.getpid())
+        settings = {"uri": self._uri, "level": level, "experiment": experiment}
+        self._send("start", **settings, silence=SILENCE_SECONDS, driver=os.getpid())
 
     def begin(self, out: Path) -> None:
-        """Open the runs of the search in `out`, and keep up with its progress."""
+        """Open the runs of the search in `out`, and keep up with its progress.
+
+        Of several targets, call this for each. One that has finished is then written out whole.
+        """
         self._send("begin", out=str(out.absolute()))
 
     def results_ready(self) -> None:
@@ -73,14 +82,11 @@ class Tracker:
         replies = self._process.stdout
         line = replies.readline() if replies and not replies.closed else b""
         self.close()
-        reply = json.loads(line or '{"error": "the tracking process ended early"}')
-        if error := reply.pop("error", None):
-            cause = " ".join(scrub(error, self._uri).split())[:240].rstrip(".")
-            reply["warning"] = (
-                f"MLflow at {redact(self._uri)} is not up to date: {cause}. The search's folder "
-                f"has everything. {reply.pop('remedy', RETRY)}"
+        if not line:
+            return TrackingResult(
+                explained(EOFError("the tracking process ended early"), self._uri)
             )
-        return TrackingResult(**reply)
+        return TrackingResult(**json.loads(line))
 
     def abort(self, status: Literal["stopped", "failed"]) -> None:
         """Mark the open runs KILLED or FAILED."""

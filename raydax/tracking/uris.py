@@ -22,6 +22,11 @@ def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
 
+def is_database(uri: str) -> bool:
+    """Whether the URI names a database server, with no MLflow server in front of it."""
+    return uri.startswith(("postgresql", "mysql", "mssql"))
+
+
 def _parts(uri: str) -> tuple[str, str, str, str]:
     """Scheme, login, place and query. Unlike `urlsplit`, this allows any sign in a password."""
     scheme = found[0] if (found := _SCHEME.match(uri)) else ""

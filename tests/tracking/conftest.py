@@ -12,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mlflow import MlflowClient
 
+import raydax.search
 from raydax.evaluation.grading import Truth
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
@@ -22,6 +24,8 @@ from raydax.spec.objectives import score_name
 from raydax.spec.space import load_space
 from raydax.store.folder import BATCH_SIZE, Folder
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
+from raydax.tracking import stores
+from raydax.tracking.mirror import Mirror
 from raydax.tracking.tracker import Tracker
 
 ROWS = 40
@@ -89,6 +93,9 @@ class StagedSearch:
     def _scores(number):
         return {score_name(name): (number + 1) / (number + 2) for name in label_free()}
 
+    def mirror(self, uri, level="studies", experiment=None):
+        return Mirror(uri, [self.path], level, experiment)
+
     def runs(self, client):
         """Its runs by name, which must be unique."""
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
@@ -118,11 +125,9 @@ def other_search(tmp_path):
 
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
-    from raydax.tracking.stores import connect
-
     file = tmp_path_factory.mktemp("store") / "mlflow.db"
     with contextlib.chdir(file.parent):
-        connect(f"sqlite:///{file}")
+        stores.connect(f"sqlite:///{file}")
     return file
 
 
@@ -135,8 +140,6 @@ def uri(empty_store, tmp_path, monkeypatch):
 
 @pytest.fixture
 def client(uri):
-    from mlflow import MlflowClient
-
     return MlflowClient(uri)
 
 
@@ -192,25 +195,22 @@ class Service:
             return False
         return True
 
-    def signal(self, number):
-        os.killpg(self._process.pid, number)
-
     def kill(self):
         if process := self._process:
             with contextlib.suppress(ProcessLookupError):
-                self.signal(signal.SIGKILL)
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             self._process = None
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory, empty_store):
     """A running MLflow server that keeps the artifacts itself."""
     folder = tmp_path_factory.mktemp("server")
     store = f"sqlite:///{shutil.copy(empty_store, folder)}"
-    made = Service(
-        folder, "server", "--backend-store-uri", store, "--artifacts-destination", "kept"
-    )
+    options = ("--backend-store-uri", store, "--artifacts-destination", "kept")
+    made = Service(folder, "server", *options)
+    made.store = store
     try:
         made.start()
         yield made
@@ -218,17 +218,10 @@ def server(tmp_path_factory, empty_store):
         made.kill()
 
 
-@pytest.fixture
-def service(tmp_path):
-    """Makes services that are not yet started, and kills them after the test."""
-    made = []
-
-    def make(*arguments):
-        folder = tmp_path / f"service{len(made)}"
-        folder.mkdir()
-        made.append(Service(folder, *arguments))
-        return made[-1]
-
-    yield make
-    for one in made:
-        one.kill()
+@pytest.fixture(scope="session")
+def searched(tmp_path_factory):
+    """The result of an untracked search on arrays, and its target. Copy the folder to change it."""
+    X, X_target = np.random.default_rng(0).normal(size=(2, 40, 3)).astype(np.float32)
+    options = {"task": "regression", "methods": "none", "trials": 1, "workers": 0, "quiet": True}
+    out = tmp_path_factory.mktemp("arrays")
+    return raydax.search.run(X, X[:, :2], X_target, track="off", out=out, **options), X_target

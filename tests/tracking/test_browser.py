@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import raydax.search
-from raydax.tracking.links import LOCAL_UI
+from raydax.tracking.stores import LOCAL_UI
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -60,8 +60,9 @@ def test_a_verdict_is_on_the_first_screen_and_its_page_fits(page, tmp_path):
     expect(page.get_by_text(result.summary["headline"])).to_be_in_viewport()
 
 
-def test_the_report_and_the_printed_link_show_the_ranking(page, uri, service, tmp_path, capsys):
-    options = {"pairs": "blur:glare,glare:bold", "trials": 4, "workers": 0, "tracking_uri": uri}
+def test_the_report_and_the_printed_link_show_the_ranking(page, server, tmp_path, capsys):
+    options = {"pairs": "blur:glare,glare:bold", "trials": 4, "workers": 0}
+    options |= {"tracking_uri": server.store, "experiment": "browsed"}
     result = raydax.search.run(methods=METHODS, out=tmp_path / "out", **options)
     means = result.results.query("selection == 'ensemble'").groupby("method")["mean"].mean()
     ranking = list(means.sort_values(ascending=False).index)
@@ -76,11 +77,9 @@ def test_the_report_and_the_printed_link_show_the_ranking(page, uri, service, tm
     assert min(widths) > 0
     check_layouts(page)
 
-    ui = service("ui", "--backend-store-uri", uri)
-    ui.start()
     link = re.search(r"then open (\S+)", capsys.readouterr().out)[1]
     page.set_viewport_size({"width": 1600, "height": 900})
-    page.goto(link.replace(LOCAL_UI, ui.url))
+    page.goto(link.replace(LOCAL_UI, server.url))
     names = page.get_by_role("link", name=re.compile(f"^(report|{'|'.join(METHODS)})$"))
     expect(names).to_have_count(1 + len(METHODS), timeout=PATIENCE_MS)
     assert [n.inner_text() for n in sorted(names.all(), key=lambda n: n.bounding_box()["y"])] == [

@@ -8,14 +8,7 @@ import raydax.search
 from raydax.store.folder import Folder
 from raydax.store.manifest import OWN_FILES, DomainRecord, Identity
 from raydax.tracking.experiments import default_name
-from raydax.tracking.layout import fingerprint
-from raydax.tracking.mirror import Mirror
-
-
-def mirrored(search, uri, experiment=None):
-    mirror = Mirror(uri, "studies", experiment)
-    mirror.out = search.path
-    mirror.finish()
+from raydax.tracking.failures import Refusal
 
 
 def run_ids(search, client):
@@ -65,26 +58,36 @@ def test_a_benchmark_with_the_users_own_features_is_told_apart_by_them(search):
     assert default_name(manifest) != first
 
 
-def test_a_search_of_the_first_release_keeps_its_experiment_and_its_runs(
-    search, other_search, uri, client
-):
-    manifest = Folder(search.write(data=OWN_FILES).path).manifest()
-    released = f"raydax/digits {fingerprint(manifest)[:6]}/full"
-    mirrored(search, uri, released)
-    before = run_ids(search, client)
-    mirrored(search, uri)
-    mirrored(other_search.write(data=OWN_FILES), uri)
-    assert (search.experiment(client), run_ids(search, client)) == (released, before)
-    assert other_search.experiment(client).startswith(f"{released}/labels ")
-
-
 def test_a_search_moves_to_a_named_experiment_and_stays_there(search, uri, client):
-    mirrored(search.write(), uri)
+    search.write().mirror(uri).finish()
     for name in ("Ann's 100%", "/Users/ann/raydax"):
-        mirrored(search, uri, name)
+        search.mirror(uri, experiment=name).finish()
         assert search.experiment(client) == name
         assert list(search.statuses(client).values()) == ["FINISHED"] * 5
     before = run_ids(search, client)
     client.rename_experiment(client.get_experiment_by_name(name).experiment_id, "renamed")
-    mirrored(search, uri)
+    search.mirror(uri).finish()
     assert (search.experiment(client), run_ids(search, client)) == ("renamed", before)
+
+
+def test_the_experiment_is_the_one_given_or_else_that_of_mlflows_variables(
+    search, uri, client, monkeypatch
+):
+    search.write(methods=["gca1"])
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "the team's")
+    search.mirror(uri).begin()
+    assert search.experiment(client) == "the team's"
+
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", number := client.create_experiment("by id"))
+    with pytest.raises(Refusal, match="not that of MLFLOW_EXPERIMENT_NAME"):
+        search.mirror(uri).finish()
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME")
+    for given, expected in ((None, "by id"), ("mine", "mine")):
+        search.mirror(uri, experiment=given).finish()
+        assert search.experiment(client) == expected
+
+    client.delete_experiment(number)
+    for wrong in (number, "999", "x"):
+        monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", wrong)
+        with pytest.raises(Refusal, match=f"MLFLOW_EXPERIMENT_ID is {wrong}"):
+            search.mirror(uri).finish()

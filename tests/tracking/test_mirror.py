@@ -12,16 +12,9 @@ from mlflow.entities import ViewType
 from raydax import __version__
 from raydax.evaluation.records import Trial
 from raydax.store.folder import Folder
-from raydax.tracking.mirror import Mirror
 
 TWO_PAIRS = (("a", "b"), ("b", "a"))
 FLIPPED = 1 - np.arange(40) % 2
-
-
-def mirror_of(search, uri, level="studies", experiment=None):
-    mirror = Mirror(uri, level, experiment)
-    mirror.out = search.path
-    return mirror
 
 
 def history(client, run, key):
@@ -54,7 +47,7 @@ def written_at_once(empty_store, tmp_path):
     def write(search, level="studies"):
         (tmp_path / "fresh").mkdir()
         uri = f"sqlite:///{shutil.copy(empty_store, tmp_path / 'fresh')}"
-        mirror_of(search, uri, level).finish()
+        search.mirror(uri, level).finish()
         return contents(search, MlflowClient(uri))
 
     return write
@@ -62,7 +55,7 @@ def written_at_once(empty_store, tmp_path):
 
 def test_a_run_for_each_method_and_under_it_each_pair(search, uri, client):
     search.write(methods=("gca1", "coral", "dip"), pairs=TWO_PAIRS)
-    mirror_of(search, uri).finish()
+    search.mirror(uri).finish()
 
     runs = search.runs(client)
     assert len(runs) == 1 + 3 + 6
@@ -87,7 +80,7 @@ def test_a_run_for_each_method_and_under_it_each_pair(search, uri, client):
 
 
 def test_the_report_run_holds_what_the_search_wrote_and_nothing_else(search, uri, client):
-    mirror = mirror_of(search.write(), uri)
+    mirror = search.write().mirror(uri)
     mirror.begin()
     folder = Folder(search.path)
     written = {"report.html", "results.tex", "figures/accuracy.svg", "figures/domains.svg"}
@@ -101,7 +94,7 @@ def test_the_report_run_holds_what_the_search_wrote_and_nothing_else(search, uri
 
     (search.path / "figures/domains.svg").unlink()
     folder.write("report.html", b"newer")
-    mirror_of(search, uri).finish()
+    search.mirror(uri).finish()
     held = artifacts(search.runs(client)["report"])
     assert held.keys() == written - {"figures/domains.svg"}
     assert held["report.html"] == b"newer"
@@ -110,7 +103,7 @@ def test_the_report_run_holds_what_the_search_wrote_and_nothing_else(search, uri
 def test_a_search_followed_from_its_start_never_replaces_a_run(
     search, uri, client, written_at_once
 ):
-    mirror = mirror_of(search.write(trials=12, done=0), uri)
+    mirror = search.write(trials=12, done=0).mirror(uri)
     mirror.begin()
     assert search.statuses(client) == dict.fromkeys(["report", "gca1", "coral"], "RUNNING")
     for done in (4, 8, 12):
@@ -123,7 +116,7 @@ def test_a_search_followed_from_its_start_never_replaces_a_run(
     assert running == [(4, 90), (8, 90), (12, 90)]
     mirror.results()
     mirror.finish()
-    mirror_of(search, uri).finish()
+    search.mirror(uri).finish()
 
     assert not client.search_runs([pair.info.experiment_id], run_view_type=ViewType.DELETED_ONLY)
     assert contents(search, client) == written_at_once(search)
@@ -143,9 +136,9 @@ def test_a_search_followed_from_its_start_never_replaces_a_run(
 def test_a_continued_search_shows_the_same_as_a_new_one(
     search, uri, client, written_at_once, before, after
 ):
-    mirror_of(search.write(**before), uri).finish()
+    search.write(**before).mirror(uri).finish()
     first = contents(search, client)
-    mirror = mirror_of(search.write(**after), uri)
+    mirror = search.write(**after).mirror(uri)
     mirror.begin()
     assert search.statuses(client)["gca1"] == "RUNNING"
     mirror.progress()
@@ -186,25 +179,25 @@ def test_a_kill_after_any_write_leaves_no_duplicate_and_nothing_outdated(
     for writes in itertools.count(1):
         left[0] = writes
         try:
-            mirror_of(search.write(methods=["gca1"], labels=FLIPPED), uri).finish()
+            search.write(methods=["gca1"], labels=FLIPPED).mirror(uri).finish()
             break
         except Killed:
-            mirror_of(search.write(methods=["gca1"]), uri).finish()
+            search.write(methods=["gca1"]).mirror(uri).finish()
             assert contents(search, client) == expected
     assert writes > 15
 
 
 def test_steps_past_one_request_are_all_logged(search, uri, client):
-    mirror_of(search.write(methods=["gca1"], trials=520), uri).finish()
+    search.write(methods=["gca1"], trials=520).mirror(uri).finish()
     pair = search.runs(client)["gca1 a → b"]
     for key in ("trial_score", "trial_accuracy"):
         assert [step for step, _ in history(client, pair, key)] == list(range(520))
 
 
 def test_deleted_runs_and_a_deleted_experiment_are_written_again(search, uri, client):
-    mirror_of(search.write(), uri).finish()
+    search.write().mirror(uri).finish()
     expected = contents(search, client)
-    mirror = mirror_of(search, uri)
+    mirror = search.mirror(uri)
     mirror.results()
     for name in ("gca1", "coral a → b", "report"):
         client.delete_run(search.runs(client)[name].info.run_id)
@@ -212,17 +205,17 @@ def test_deleted_runs_and_a_deleted_experiment_are_written_again(search, uri, cl
     assert contents(search, client) == expected
 
     client.delete_experiment(search.runs(client)["gca1"].info.experiment_id)
-    mirror_of(search, uri).finish()
+    search.mirror(uri).finish()
     assert contents(search, client) == expected
 
 
 def test_protocols_and_oracle_searches_are_kept_apart(search, other_search, uri, client):
-    mirror_of(search.write(), uri).finish()
-    mirror_of(other_search.write(protocol="sampled"), uri).finish()
+    search.write().mirror(uri).finish()
+    other_search.write(protocol="sampled").mirror(uri).finish()
     assert search.experiment(client) == "raydax/digits/full"
     assert other_search.experiment(client) == "raydax/digits/sampled"
 
-    mirror_of(search.write(objective="oracle"), uri, "trials").finish()
+    search.write(objective="oracle").mirror(uri, "trials").finish()
     assert search.experiment(client) == "raydax/digits/full, oracle"
     runs = search.runs(client)
     assert all("oracle" in name and run.data.tags["oracle"] for name, run in runs.items())
@@ -231,8 +224,8 @@ def test_protocols_and_oracle_searches_are_kept_apart(search, other_search, uri,
 
 
 def test_trial_runs_stay_current_once_asked_for(search, uri, client):
-    mirror_of(search.write(methods=["gca1"]), uri, "trials").finish()
-    mirror_of(search.write(methods=["gca1"], labels=FLIPPED), uri).finish()
+    search.write(methods=["gca1"]).mirror(uri, "trials").finish()
+    search.write(methods=["gca1"], labels=FLIPPED).mirror(uri).finish()
     runs = search.runs(client)
     assert len(runs) == 3 + 4
     trial = runs["gca1 a → b #2"].data
@@ -244,7 +237,7 @@ def test_a_study_with_no_good_trial_is_failed(search, uri, client):
     search.write()
     failed = [Trial(n, {"t": n}, reason="it broke") for n in range(4)]
     Folder(search.path).write_batch("coral", 0, failed)
-    mirror_of(search, uri).finish()
+    search.mirror(uri).finish()
     statuses = search.statuses(client)
     assert [statuses[n] for n in ("coral", "coral a → b", "gca1")] == [*["FAILED"] * 2, "FINISHED"]
     table = json.loads(artifacts(search.runs(client)["coral a → b"])["trials.json"])
@@ -256,7 +249,7 @@ def test_a_runs_dimension_is_the_one_used(search, uri, client):
     folder.write_batch(
         "gca1", 0, [replace(t, dim_used=2) for t in folder.trials("gca1", 0).values()]
     )
-    mirror_of(search, uri, "trials").finish()
+    search.mirror(uri, "trials").finish()
     runs = search.runs(client)
     assert runs["gca1 a → b"].data.params == runs["gca1 a → b #3"].data.params == {"dim": "2"}
 
@@ -266,10 +259,10 @@ def test_unlike_scores_share_no_column(search, uri, client):
     manifest = folder.manifest()
     manifest.methods["coral"].objective = "source-cv"
     folder.write_manifest(manifest)
-    mirror_of(search, uri).finish()
+    search.mirror(uri).finish()
     runs = search.runs(client)
     tags = client.get_experiment(runs["report"].info.experiment_id).tags
-    view = json.loads(json.loads(tags[f"mlflow.sharedViewState.{search.id}"])["state"])
+    view = json.loads(json.loads(tags["mlflow.sharedViewState.raydax"])["state"])
     columns = {column.split("`")[1] for column in view["selectedColumns"]}
     assert {name: columns & run.data.metrics.keys() for name, run in runs.items()} == {
         "report": set(),
@@ -280,12 +273,13 @@ def test_unlike_scores_share_no_column(search, uri, client):
     }
 
 
-def test_a_users_description_of_the_report_stays(search, uri, client):
-    mirror_of(search.write(), uri).finish()
+def test_a_users_description_of_the_report_and_attachment_stay(search, uri, client):
+    search.write().mirror(uri).finish()
     report = search.runs(client)["report"]
     assert "report.html" in report.data.tags["mlflow.note.content"]
     client.set_tag(report.info.run_id, "mlflow.note.content", "mine")
-    mirror_of(search.write(trials=8), uri).finish()
+    client.log_text(report.info.run_id, "mine", "notes/mine.txt")
+    search.write(trials=8).mirror(uri).finish()
     assert search.runs(client)["report"].data.tags["mlflow.note.content"] == "mine"
 
 
@@ -293,7 +287,7 @@ def test_users_names_stay_text(search, uri, client):
     method, pair = "it's (mine) 100%", ("a' OR '1'='1", "../ü `b`")
     search.write(methods=[method], pairs=[pair], parameter="../γ(1)=")
     for _ in range(2):
-        mirror_of(search, uri).finish()
+        search.mirror(uri).finish()
     runs = search.runs(client)
     assert len(runs) == 3
     data = runs[f"{method} {pair[0]} → {pair[1]}"].data
@@ -301,3 +295,27 @@ def test_users_names_stay_text(search, uri, client):
     ((key, value),) = data.params.items()
     assert "γ" in key
     assert value == "3"
+
+
+def test_an_experiment_has_one_saved_view_which_shows_the_latest_search(
+    search, other_search, uri, client
+):
+    for one in (search, other_search):
+        link = one.write(methods=["gca1"]).mirror(uri).finish().link
+        tags = client.get_experiment_by_name(one.experiment(client)).tags
+        (key,) = (key for key in tags if key.startswith("mlflow.sharedViewState."))
+        assert link.endswith(f"viewStateShareKey={key.rpartition('.')[2]}")
+        assert one.id in json.loads(json.loads(tags[key])["state"])["searchFilter"]
+
+
+def test_of_several_folders_each_is_finished_when_its_search_is(search, other_search, uri, client):
+    mirror = search.write(methods=["gca1"]).mirror(uri)
+    mirror.folders.append(other_search.write(methods=["gca1"]).path)
+    folder = Folder(search.path)
+    folder.write_manifest(folder.manifest().model_copy(update={"status": "finished"}))
+    mirror.begin()
+    assert set(search.statuses(client).values()) == {"FINISHED"}
+    assert set(other_search.statuses(client).values()) == {"RUNNING"}
+    folder.write("report.html", b"written since")
+    mirror.finish()
+    assert artifacts(search.runs(client)["report"])["report.html"] == b"written since"

@@ -1,20 +1,19 @@
 """Stores that are not ours to change, or that cannot be used."""
 
 import shutil
+import socket
 import sqlite3
 from contextlib import closing
 
+import mlflow
+import pooch
 import pytest
-import sqlalchemy
-from alembic import command
 from mlflow import MlflowClient
-from mlflow.store.db import utils as schema
-from mlflow.store.tracking.dbmodels.initial_models import Base
 
 from raydax.tracking import stores
 from raydax.tracking.failures import Refusal, explained
-from raydax.tracking.mirror import Mirror
 
+SQLITE = sqlite3.sqlite_version
 MLFLOW_2_22 = "0584bdc529eb"
 
 
@@ -23,12 +22,9 @@ def execute(file, script):
         database.executescript(script)
 
 
-def older(file, _current):
-    engine = sqlalchemy.create_engine(f"sqlite:///{file}", poolclass=sqlalchemy.NullPool)
-    Base.metadata.create_all(engine)
-    config = schema._get_alembic_config(str(engine.url))
-    with engine.begin() as config.attributes["connection"]:
-        command.upgrade(config, MLFLOW_2_22)
+def older(file, current):
+    script = f"UPDATE alembic_version SET version_num = '{MLFLOW_2_22}'; DROP TABLE logged_models"
+    execute(shutil.copy(current, file), script)
 
 
 def newer(file, current):
@@ -63,8 +59,8 @@ def text(file, _current):
 @pytest.mark.parametrize(
     ("make", "cause", "remedy"),
     [
-        (older, "an older MLflow", "mlflow db upgrade"),
-        (newer, "a newer MLflow", "upgrade MLflow"),
+        (older, "an older or a newer MLflow", "mlflow db upgrade 'sqlite:////"),
+        (newer, "an older or a newer MLflow", "upgrade MLflow"),
         *[
             (make, "not an MLflow store", "--tracking-uri")
             for make in (incomplete, patients, only_a_view, with_a_log, text)
@@ -78,23 +74,13 @@ def test_a_database_that_would_need_a_change_keeps_its_bytes(
     (home := tmp_path / "home #1").mkdir()
     make(home / "mlflow.db", empty_store)
     before = {path: path.read_bytes() for path in home.iterdir()}
-    mirror = Mirror(f"sqlite:///{home}/mlflow.db", "studies")
-    mirror.out = search.write().path
+    uri = f"sqlite:///{home}/mlflow.db"
     with pytest.raises(Refusal, match=cause) as refused:
-        mirror.finish()
-    assert remedy in refused.value.remedy
+        search.write().mirror(uri).finish()
+    assert remedy in (warning := explained(refused.value, uri))
+    assert "--tracking-uri" in warning
     after = [path for path in home.iterdir() if not path.name.endswith("-shm")]
     assert {path: path.read_bytes() for path in after} == before
-
-
-def test_the_warning_for_an_older_store_names_both_remedies(search, begun, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    older(file := tmp_path / "mlflow.db", None)
-    before = file.read_bytes()
-    warning = begun(search.write(), None).finish().warning
-    assert "--tracking-uri" in warning
-    assert f"mlflow db upgrade sqlite:///{file}" in warning
-    assert file.read_bytes() == before
 
 
 def test_a_store_that_was_killed_in_a_transaction_is_still_ours(empty_store, tmp_path, monkeypatch):
@@ -114,44 +100,76 @@ def test_a_file_store_is_said_to_be_unsupported(uri, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(Refusal, match="not support") as refused:
         stores.connect(uri.format(here=tmp_path))
-    assert "--tracking-uri sqlite:///" in explained(refused.value)["remedy"]
+    assert "--tracking-uri sqlite:///" in explained(refused.value, uri)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_file_store_that_the_user_allows_gets_finished_runs(search, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     for trials in (4, 8):
-        mirror = Mirror((tmp_path / "mlruns").as_uri(), "studies")
-        mirror.out = search.write(trials=trials).path
+        mirror = search.write(trials=trials).mirror((tmp_path / "mlruns").as_uri())
         mirror.finish()
         assert list(search.statuses(mirror.connect()).values()) == ["FINISHED"] * 5
 
 
 @pytest.mark.parametrize("experiment", [None, "relative"])
-def test_databricks_is_not_asked_without_an_absolute_experiment(experiment, monkeypatch):
+def test_databricks_is_not_asked_without_an_absolute_experiment(experiment, search, monkeypatch):
     monkeypatch.setattr(stores, "connect", pytest.fail)
     with pytest.raises(Refusal, match="absolute path") as refused:
-        Mirror("databricks://team", "studies", experiment).connect()
+        search.mirror("databricks://team", experiment=experiment).connect()
     assert "--experiment" in refused.value.remedy
 
 
-def test_a_new_store_is_the_migrations_own_whatever_the_cache_holds(tmp_path, monkeypatch):
+def test_a_new_store_is_the_migrations_own_whatever_the_cache_holds(
+    empty_store, tmp_path, monkeypatch
+):
     def tables(file):
         with closing(sqlite3.connect(file)) as database:
             rows = database.execute("SELECT name, sql FROM sqlite_master").fetchall()
         # The migrations list a table's constraints in no fixed order.
         return {name: sorted((sql or "").replace(",", " ").split()) for name, sql in rows}
 
+    (kept,) = pooch.os_cache("raydax").glob(f"mlflow-{mlflow.__version__}-sqlite-{SQLITE}.json")
+    (torn := tmp_path / kept.name).write_bytes(kept.read_bytes()[:100])
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / name)
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path)
     MlflowClient(f"sqlite:///{tmp_path}/migrated.db")
-    stores.connect(f"sqlite:///{tmp_path}/first.db")
-    (kept,) = (tmp_path / "raydax").iterdir()
-    kept.write_bytes(kept.read_bytes()[:100])
     stores.connect(f"sqlite:///{tmp_path}/mended.db")
-    monkeypatch.setattr(schema, "_initialize_tables", lambda _: pytest.fail("migrated again"))
+    mended = torn.stat().st_mtime_ns
     client = stores.connect(f"sqlite:///{tmp_path}/inner/cached.db")
 
-    for name in ("first.db", "mended.db", "inner/cached.db"):
-        assert tables(tmp_path / name) == tables(tmp_path / "migrated.db")
+    assert torn.stat().st_mtime_ns == mended
+    for file in (empty_store, "mended.db", "inner/cached.db"):
+        assert tables(tmp_path / file) == tables(tmp_path / "migrated.db")
     assert client.get_experiment("0").artifact_location.startswith(f"{tmp_path}/inner/")
+
+
+def test_a_store_whose_creation_is_cut_short_opens_later(empty_store, tmp_path, monkeypatch):
+    class Dying(sqlite3.Connection):
+        def execute(self, statement, *values):
+            if statement.startswith("CREATE INDEX"):
+                raise KeyboardInterrupt
+            return super().execute(statement, *values)
+
+    uri, connect = f"sqlite:///{tmp_path}/mlflow.db", sqlite3.connect
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k, factory=Dying))
+        with pytest.raises(KeyboardInterrupt):
+            stores.connect(uri)
+    assert [found.name for found in stores.connect(uri).search_experiments()] == ["Default"]
+
+
+@pytest.mark.parametrize(("scheme", "cause"), [("postgres", "unsupported"), ("http", "refused")])
+def test_a_store_that_cannot_be_reached_gives_one_line_without_its_password(scheme, cause, search):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{deaf.getsockname()[1]}"
+        uri = f"{scheme}://ann:s3cret@{place}"
+        with pytest.raises((OSError, mlflow.MlflowException)) as failed:
+            search.write().mirror(uri).finish()
+    warning = explained(failed.value, uri)
+    assert warning.startswith(f"MLflow at {scheme}://***@{place} is not up to date: ")
+    assert cause in warning
+    assert "s3cret" not in warning
+    assert "\n" not in warning
