@@ -2,18 +2,15 @@
 
 import pandas as pd
 
-from raydax.report.charts import data, parameters, results, summary
+from raydax.report.charts import data, parameters, results
 from raydax.report.charts.canvas import Canvas, Chart, drawing
-from raydax.report.charts.search import score_against_truth, search_charts
-from raydax.report.delivery import Delivery, delivery_of
+from raydax.report.delivery import Delivery
 from raydax.report.findings import Findings
 from raydax.report.latex import latex_tables
-from raydax.report.metrics_table import metrics_table
 from raydax.report.page import render_page
 from raydax.report.pictures import is_adapted, selector_studies, stored_view
 from raydax.report.studies import journal
-from raydax.report.tables import results_table, trials_table
-from raydax.report.trust import scores_table
+from raydax.report.tables import metrics_table, results_table, scores_table, trials_table
 from raydax.store.folder import Folder, Search
 
 
@@ -23,29 +20,23 @@ def _charts(
     """The figures, by the section of the page that shows them."""
     canvas, search = Canvas(findings), findings.search
     charts = {
-        "answer": list(results.answer_charts(canvas)),
-        "pairs": list(results.pair_charts(canvas)),
+        "answer": list(results.ranking_charts(canvas)),
+        "pairs": list(results.gains_by_pair(canvas)),
         "parameters": list(parameters.parameter_charts(canvas)),
-        "trust": list(score_against_truth(canvas)),
-        "search": list(search_charts(canvas)),
+        "trust": list(results.score_against_truth(canvas)),
+        "search": [*results.history(canvas), *results.importance(canvas), *results.cost(canvas)],
     }
     for place, outcome in enumerate(selector_studies(search)):
         view = stored_view(folder, search, outcome)
         if view and view.setting == outcome.members[0].setting:
             charts["parameters"].append(data.selection_chart(canvas, outcome, view, place))
-    return charts | _own_charts(folder, canvas, delivery) if delivery else charts
-
-
-def _own_charts(folder: Folder, canvas: Canvas, delivery: Delivery) -> dict[str, list[Chart]]:
-    pair, prediction, found = delivery.outcome.pair, delivery.prediction, delivery.summary or {}
-    view = stored_view(folder, canvas.findings.search, delivery.outcome)
-    graded = found.get("graded") or {}
-    counts = {row["name"]: row["rows"] for row in graded.get("recall", ())}
-    return {
-        "columns": list(summary.change_charts(canvas, found.get("changes", []))),
-        "labels": data.label_charts(canvas, pair, prediction, counts),
-        "sureness": [data.sureness_chart(canvas, pair, prediction)],
-        "graded": list(summary.graded_charts(canvas, graded)),
+    if not delivery:
+        return charts
+    view = stored_view(folder, search, delivery.outcome)
+    return charts | {
+        "columns": list(data.change_charts(canvas, delivery)),
+        "labels": list(data.label_charts(canvas, delivery)),
+        "predictions": [*data.graded_charts(canvas, delivery), data.sureness(canvas, delivery)],
         "domains": list(data.domain_charts(canvas, view, is_adapted(view.setting))) if view else [],
     }
 
@@ -73,8 +64,8 @@ def write_report(folder: Folder, search: Search) -> None:
     else:
         folder.remove("significance.csv", "significance.xlsx")
         if findings.asked_reference:
-            folder.notices.append(findings.tests[findings.headline].description)
-    delivery = delivery_of(folder, search)
+            folder.notices.append(findings.tests().description)
+    delivery = Delivery(folder, search, search.delivered) if search.delivered else None
     with drawing():
         charts = _charts(folder, findings, delivery)
     folder.write_all("figures", {c.name: c.svg for section in charts.values() for c in section})

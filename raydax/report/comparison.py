@@ -1,17 +1,10 @@
 """Methods side by side: mean figures, and gains over the baselines."""
 
-import math
-
 import pandas as pd
 
 from raydax.evaluation.metrics import Metric
 
 BASELINES = ("coral", "dip", "none")
-
-
-def spoken(method: str) -> str:
-    """A method's name inside a sentence, where a bare "none" would read as "no method"."""
-    return "none (not adapting)" if method == "none" else method
 
 
 def by_pair(results: pd.DataFrame, selection: str) -> pd.DataFrame:
@@ -29,15 +22,6 @@ def pair_gains(results: pd.DataFrame, metric: Metric) -> dict[str, pd.DataFrame]
     """For each graded method, every method's gain over it, as methods × (source, target)."""
     table = by_pair(results, headline_selection(results))
     return {other: metric.sign * (table - table.loc[other]) for other in table.index}
-
-
-def metric_format(results: pd.DataFrame, metric: Metric) -> str:
-    """Percentages have one decimal; other figures keep three digits."""
-    errors = results["mean"].dropna().abs()
-    typical = errors.median() if len(errors) and not metric.percent else 10
-    if typical and not 1e-4 <= typical < 1e7:
-        return ".2e"
-    return f".{max(0, 2 - math.floor(math.log10(typical or 1)))}f"
 
 
 def method_summary(results: pd.DataFrame, metric: Metric) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """results.tex: the method × pair tables, for a paper. It needs booktabs and graphicx."""
 
-from raydax.report.findings import ORACLE_NOTICE, Findings, PairName
+from raydax.report.findings import Findings, PairName
 from raydax.report.pair_table import Cell, PairTable, Row, pair_table
 from raydax.report.significance import ReferenceTests
+from raydax.report.wording import ORACLE_NOTICE
 from raydax.spec.objectives import ORACLE
 
 _ESCAPES = str.maketrans(
@@ -20,7 +21,7 @@ _ESCAPES = str.maketrans(
         "−": "$-$",
     }
 )
-_MARKS = {"better": "$^{*}$", "worse": r"$^{\dagger}$"}
+_MARKS = {1: "$^{*}$", -1: r"$^{\dagger}$"}
 # Wider tables are scaled down to the line.
 NATURAL_COLUMNS = 5
 
@@ -53,8 +54,8 @@ def _row(row: Row, findings: Findings, tests: ReferenceTests) -> str:
     """A test's mark hangs after the last figure, so that the digits stay in line."""
     name = rf"\quad\emph{{{escaped(row.paper)}}}" if row.paper else escaped(row.method)
     cells = [_cell(cell, findings) for cell in row.cells]
-    if not row.paper and (found := tests.methods.get(row.method)) and found.verdict in _MARKS:
-        cells[-1] += rf"\rlap{{{_MARKS[found.verdict]}}}"
+    if not row.paper and (found := tests.methods.get(row.method)) and found.sign:
+        cells[-1] += rf"\rlap{{{_MARKS[found.sign]}}}"
     return " & ".join([name, *cells]) + r" \\"
 
 
@@ -70,12 +71,12 @@ def _caption(table: PairTable, findings: Findings, key: str) -> str:
     sentences = [escaped(what), how]
     if table.has_spread:
         sentences.append(r"$\pm$: the standard deviation over draws.")
-    tests = findings.tests[table.selection]
+    tests = findings.tests(table.selection)
     if tests.methods or findings.asked_reference:
         sentences.append(escaped(tests.description))
     if tests.methods:
         sentences.append(
-            "Marks: {better}~significantly better, {worse}~significantly worse.".format(**_MARKS)
+            f"Marks: {_MARKS[1]}~significantly better, {_MARKS[-1]}~significantly worse."
         )
     if manifest.status != "finished":
         sentences.append("The search is not finished.")
@@ -94,7 +95,7 @@ def _table(table: PairTable, findings: Findings) -> str:
         r"\toprule",
         " & ".join(["Method", *headings]) + r" \\",
         r"\midrule",
-        *(_row(row, findings, findings.tests[table.selection]) for row in table.rows),
+        *(_row(row, findings, findings.tests(table.selection)) for row in table.rows),
         r"\bottomrule",
         r"\end{tabular}",
     ]
@@ -114,5 +115,5 @@ def _table(table: PairTable, findings: Findings) -> str:
 
 def latex_tables(findings: Findings) -> str:
     """The headline's table, and after it the oracle's."""
-    tables = [_table(pair_table(findings, selection), findings) for selection in findings.tests]
+    tables = [_table(pair_table(findings, name), findings) for name in findings.selections]
     return "\n\n".join([r"% Needs \usepackage{booktabs,graphicx}", *tables]) + "\n"

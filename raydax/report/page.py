@@ -1,55 +1,26 @@
 """report.html: one file, with no script, that needs nothing else."""
 
-import base64
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import jinja2
 import pandas as pd
 
-from raydax import __version__
-from raydax.evaluation.metrics import METRICS, Metric, accuracy
+from raydax.data.table import counted
+from raydax.evaluation.metrics import METRICS, accuracy
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.records import Trial
-from raydax.report import verdict
-from raydax.report.alternatives import alternatives
-from raydax.report.charts.canvas import Chart
-from raydax.report.charts.palette import looks
-from raydax.report.charts.search import duration
-from raydax.report.delivery import Delivery
-from raydax.report.findings import ORACLE_NOTICE, Findings, pair_name
+from raydax.report.charts.canvas import Chart, looks
+from raydax.report.delivery import Delivery, decisions_by_reason
+from raydax.report.findings import Findings, pair_name
 from raydax.report.pair_table import pair_table
-from raydax.report.settings import choice, rounded, shown
-from raydax.report.trust import score_summary
+from raydax.report.settings import choice
+from raydax.report.wording import NO_SUMMARY, render
 from raydax.spec.objectives import ORACLE, score_name
 
-MOST_REASONS = 40
-MOST_CHOICES = 400
-
-
-def _amount(value: float | None, metric: Metric) -> str:
-    if value is None or pd.isna(value):
-        return "–"
-    return f"{value:.1f}%" if metric.percent else rounded(value)
-
-
-def _span(figure: Mapping[str, Any], metric: Metric) -> str:
-    """A figure's interval; empty if there are too few rows for one."""
-    if pd.isna(figure["low"]):
-        return ""
-    return (
-        f"{_amount(figure['low'], metric).removesuffix('%')} to {_amount(figure['high'], metric)}"
-    )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _data_url(chart: Chart) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(chart.svg).decode()
+# Sentences mark commands and names with backticks, as Markdown does.
+_CODE = re.compile(r"`([a-z][\w -]*)`")
 
 
 def _remarks(findings: Findings, kind: str, of: Sequence[Outcome]) -> dict[str, str]:
@@ -100,7 +71,7 @@ def _regrets(findings: Findings) -> dict[str, float]:
     return pd.DataFrame(gaps).mean().to_dict()
 
 
-def _told(findings: Findings, delivery: Delivery | None) -> dict[str, dict[str, str]]:
+def _told(findings: Findings, delivery: Delivery | None) -> dict[str, Any]:
     """What is said of the model must be one story, so the other methods' remarks stand apart."""
     manifest, outcomes = findings.manifest, findings.search.outcomes
     warnings, notes = (dict.fromkeys(said, "") for said in (manifest.warnings, manifest.notes))
@@ -114,6 +85,8 @@ def _told(findings: Findings, delivery: Delivery | None) -> dict[str, dict[str, 
     return {
         "warnings": dict.fromkeys(own, "") | warnings,
         "notes": notes,
+        "model_notes": dict.fromkeys(getattr(ours.choice, "notes", ()), ""),
+        "decisions": decisions_by_reason(delivery.summary or {}),
         "other_warnings": _remarks(findings, "warnings", [o for o in outcomes if o is not ours]),
     }
 
@@ -133,21 +106,20 @@ def _choices(findings: Findings, delivery: Delivery | None) -> dict[str, Any]:
             for method in tops
             for top in tops[method]
         ],
-        "typical": [choice(spaces[m], _counted(len(tops[m]), "pair"), tops[m]) for m in tops],
+        "typical": [choice(spaces[m], counted(len(tops[m]), "pair"), tops[m]) for m in tops],
         "members": [choice(spaces[o.method], f"trial {t.number}", [(o, t)]) for o, t in members],
     }
 
 
-def _own_figures(findings: Findings, metrics: pd.DataFrame, delivery: Delivery) -> dict[str, Any]:
-    known = METRICS | {findings.metric.name: findings.metric}
-    rows = metrics[metrics.method == delivery.outcome.method].to_dict("records")
-    return {
-        "summary": delivery.summary,
-        "taught": findings.search.taught,
-        # A taught model's rows come last, and replace the others.
-        "metrics": {known[row["metric"]]: row for row in rows},
-        "alternatives": alternatives(findings.search, delivery.outcome),
-    }
+def _scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each score's means over the studies that had a choice to make, least regret first."""
+    by_score = scores[scores.trials > 1].groupby("score", as_index=False)
+    return by_score.agg(
+        rank_correlation=("rank_correlation", "mean"),
+        regret=("regret", "mean"),
+        worst=("regret", "max"),
+        studies=("regret", "size"),
+    ).sort_values("regret", kind="stable")
 
 
 def render_page(
@@ -158,50 +130,34 @@ def render_page(
     delivery: Delivery | None,
 ) -> str:
     """`charts` are listed by the section that shows them."""
-    manifest, outcomes = findings.manifest, findings.search.outcomes
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("raydax.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        number=findings.number,
-        signed=findings.signed,
-        interval=lambda gain: verdict.interval(findings, gain),
-        judgement=verdict.judgement,
-        value=shown,
-        rounded=rounded,
-        amount=lambda value, metric=findings.metric: _amount(value, metric),
-        span=lambda figure, metric=findings.metric: _span(figure, metric),
-        counted=_counted,
-        p_value=lambda p: f"{p:.3g}" if p >= 1e-4 else "< 0.0001",
-        around_code=re.compile(r"`([a-z][\w -]*)`").split,
-        duration=duration,
-        data_url=_data_url,
-        choice=lambda trial, o: choice(manifest.methods[o.method].space, "", [(o, trial)]),
-    )
-    environment.globals.update(looks=looks(manifest.methods), findings=findings, manifest=manifest)
-    trials = [trial for outcome in outcomes for trial in outcome.trials.values()]
-    return environment.get_template("report.html").render(
-        version=__version__,
-        oracle_notice=ORACLE_NOTICE,
-        verdict=verdict,
-        percent=accuracy,
+    manifest, known = findings.manifest, METRICS | {findings.metric.name: findings.metric}
+    trials = [trial for outcome in findings.search.outcomes for trial in outcome.trials.values()]
+    graded = metrics[metrics.method == delivery.outcome.method] if delivery else metrics[:0]
+    return render(
+        "report.html",
+        findings.metric,
+        title=manifest.title,
+        oracle=manifest.oracle,
+        manifest=manifest,
+        findings=findings,
         charts=charts,
+        looks=looks(manifest.methods),
         delivery=delivery,
+        summary=delivery and delivery.summary,
+        no_summary=NO_SUMMARY,
+        taught=findings.search.taught,
+        # A taught model's rows come last, and replace the others.
+        metrics={known[row["metric"]]: row for row in graded.to_dict("records")},
+        percent=accuracy,
         trials=len(trials),
-        planned=sum(m.trials for m in manifest.methods.values()) * len(manifest.pairs),
         seconds=sum(trial.seconds for trial in trials),
-        tables={name: pair_table(findings, name) for name in findings.tests},
-        scores=score_summary(scores).to_dict("records"),
+        tables={name: pair_table(findings, name) for name in findings.selections},
+        scores=_scores(scores).to_dict("records"),
         objectives={score_name(method.objective) for method in manifest.methods.values()},
         regrets=_regrets(findings),
-        most_choices=MOST_CHOICES,
         failures=_failures(findings),
-        most_reasons=MOST_REASONS,
+        choice=choice,
+        around_code=_CODE.split,
         **_told(findings, delivery),
         **_choices(findings, delivery),
-        **(_own_figures(findings, metrics, delivery) if delivery else {}),
     )

@@ -1,14 +1,52 @@
 """The method × pair table in the papers' layout, with their figures under ours."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from raydax.data.protocol import DEFAULT_PER_CLASS
 from raydax.report.findings import Findings, PairName
-from raydax.report.published import PAPERS, published_for
+from raydax.store.manifest import Manifest
 
 MOST_COLUMNS = 13
+PUBLISHED_DATA = "office-caltech10"
+# Each paper's short name, and its credit.
+PAPERS = {
+    "mahadevan2018": (
+        "Mahadevan et al. 2018",
+        "Mahadevan, Mishra and Ghosh (2018), A Unified Framework for Domain Adaptation using "
+        "Metric Learning on Manifolds",
+    ),
+    "baktashmotlagh2014": (
+        "Baktashmotlagh et al. 2014",
+        "Baktashmotlagh, Harandi, Lovell and Salzmann (2014), Domain Adaptation on the "
+        "Statistical Manifold",
+    ),
+    "long2013": (
+        "Long et al. 2013",
+        "Long, Wang, Ding, Sun and Yu (2013), Transfer Feature Learning with Joint Distribution "
+        "Adaptation",
+    ),
+    "courty2017": (
+        "Courty et al. 2017",
+        "Courty, Flamary, Tuia and Rakotomamonjy (2017), Optimal Transport for Domain Adaptation",
+    ),
+}
+# The papers' names that are not ours in upper case.
+_RENAMED = {
+    "No adaptation": "none",
+    "NO ADAPT-SVM": "none",
+    "NO ADAPT-1NN": "none-1nn",
+    "B-S": "pca-source",
+    "B-T": "pca-target",
+    "GFK-SVM": "gfk",
+    "OT-GL": "ot",
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +90,22 @@ class PairTable:
         return any(c and c.spread is not None for r in self.rows if not r.paper for c in r.cells)
 
 
+def _published(manifest: Manifest) -> Iterator[Any]:
+    """The rows of published.csv for built-in methods, where data and protocol are the same."""
+    identity = manifest.identity
+    if (identity.data, identity.scaling, identity.target_rows) != (PUBLISHED_DATA, "domain", None):
+        return
+    table = pd.read_csv(Path(__file__).with_name("published.csv"))
+    table["method"] = [_RENAMED.get(name, name.lower()) for name in table.method]
+    for row in table[table.protocol == identity.protocol].itertuples():
+        record = manifest.methods.get(row.method)
+        if record and record.built_in and (row.source, row.target) in manifest.pairs:
+            few = row.source == "dslr" or (row.source, row.method) == ("webcam", "none-1nn")
+            drawn = manifest.domains[row.source].per_class
+            if row.protocol == "full" or drawn == (8 if few else DEFAULT_PER_CLASS):
+                yield row
+
+
 def _line(cells: dict[PairName, Cell], pairs: list[PairName]) -> list[Cell | None]:
     line = [cells.get(pair) for pair in pairs]
     if len(pairs) == 1:
@@ -83,7 +137,7 @@ def pair_table(findings: Findings, selection: str) -> PairTable:
     _mark_best(list(ours.values()), findings)
     theirs: dict[str, dict[str, dict[PairName, Cell]]] = {method: {} for method in ours}
     if selection == findings.headline:
-        for row in published_for(findings.manifest).itertuples():
+        for row in _published(findings.manifest):
             if row.method in ours and (row.source, row.target) in pairs:
                 cell = Cell(row.accuracy, None if np.isnan(row.spread) else row.spread)
                 theirs[row.method].setdefault(row.paper, {})[row.source, row.target] = cell

@@ -9,6 +9,7 @@ import numpy as np
 
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.records import Trial
+from raydax.report.wording import shown
 from raydax.spec.space import Setting, Space, Value
 
 
@@ -31,17 +32,6 @@ def of_members(space: Space, outcomes: Sequence[Outcome]) -> list[str]:
 
 def is_number(value: object) -> bool:
     return type(value) in (int, float)
-
-
-def shown(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
-    return str(value)
-
-
-def rounded(value: float) -> str:
-    """Three digits, in the form that the verdict's sentences have."""
-    return f"{float(f'{value:.3g}'):,.10g}".replace("-", "−")
 
 
 def _typical(values: list[Value]) -> str:

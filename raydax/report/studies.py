@@ -17,7 +17,7 @@ from optuna.trial import FrozenTrial
 
 from raydax.evaluation.outcome import Outcome
 from raydax.geometry.moments import spread_rows
-from raydax.optuna_trials import frozen_trial
+from raydax.optuna_trials import frozen_trial, optuna_name
 from raydax.report.settings import of_members
 from raydax.spec.space import Space
 from raydax.store.folder import Search
@@ -113,9 +113,10 @@ def importances(space: Space, outcomes: Sequence[Outcome]) -> dict[str, float]:
         return {}
     chosen = [usable[place] for place in spread_rows(len(usable), IMPORTANCE_STUDIES)]
     shares: dict[str, float] = {}
+    name_of = {optuna_name(space, n, form): n for n in names for form in space.parameters[n]}
     with _quiet():
         for outcome in chosen:
             for key, share in _importances(space, outcome).items():
-                name = key if key in space.parameters else key.rpartition("_")[0]
-                shares[name] = shares.get(name, 0) + share / len(chosen)
-    return dict(sorted(((n, shares[n]) for n in names if n in shares), key=lambda item: -item[1]))
+                if name := name_of.get(key):
+                    shares[name] = shares.get(name, 0) + share / len(chosen)
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))

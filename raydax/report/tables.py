@@ -1,16 +1,28 @@
-"""results.csv and trials.csv, whose columns are a contract."""
+"""results.csv, trials.csv, metrics.csv and scores.csv, whose columns are a contract."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from raydax.evaluation.assessment.estimate import BLOCKS
+from raydax.evaluation.assessment.intervals import with_interval
+from raydax.evaluation.metrics import METRICS
 from raydax.evaluation.outcome import Outcome
+from raydax.evaluation.pair import Pair
+from raydax.evaluation.records import Prediction
+from raydax.evaluation.scores import FACTS
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 
 STUDY_COLUMNS = ["method", "source", "target"]
 RESULT_COLUMNS = [*STUDY_COLUMNS, "selection", "metric", "mean", "std", "splits"]
+METRIC_COLUMNS = [*STUDY_COLUMNS, "selection", "metric", "value", "low", "high", "rows"]
+SCORE_COLUMNS = [*STUDY_COLUMNS, "score", "trials", "rank_correlation", "regret"]
 # The selection of the delivered model once it has learnt target labels.
 TAUGHT = "taught"
+# A benchmark has many studies, and each block costs a computation of every metric.
+BENCHMARK_BLOCKS = 10
 
 
 def metric_name(search: Search) -> str:
@@ -21,7 +33,7 @@ def marked(table: pd.DataFrame, search: Search) -> pd.DataFrame:
     return table.assign(objective=ORACLE) if search.manifest.oracle else table
 
 
-def counting_labels(table: pd.DataFrame, search: Search) -> pd.DataFrame:
+def _counting_labels(table: pd.DataFrame, search: Search) -> pd.DataFrame:
     """Once labels are taught, a last column says how many each row's selection has learnt."""
     if search.taught is None:
         return table
@@ -39,7 +51,7 @@ def results_table(search: Search) -> pd.DataFrame:
                 mean, std = grades.mean(), grades.std(ddof=1) if len(grades) > 1 else 0.0
             study = outcome.method, pair.source, pair.target
             rows.append((*study, name, pair.metric.name, mean, std, len(pair.target_rows)))
-    return counting_labels(marked(pd.DataFrame(rows, columns=RESULT_COLUMNS), search), search)
+    return _counting_labels(marked(pd.DataFrame(rows, columns=RESULT_COLUMNS), search), search)
 
 
 def grades_by_selection(search: Search, outcome: Outcome) -> dict[str, np.ndarray | None]:
@@ -78,3 +90,59 @@ def trials_table(search: Search) -> pd.DataFrame:
     parameters = pd.DataFrame(settings, dtype=object).convert_dtypes()
     parameters = parameters.rename(columns=lambda key: f"adapter.{key}" if key in taken else key)
     return marked(pd.concat([*parts, parameters, last], axis=1), search)
+
+
+def _graded(search: Search) -> Iterator[tuple[str, str, Pair, Prediction]]:
+    for outcome in search.outcomes:
+        if outcome.pair.truth and outcome.members:
+            yield outcome.method, outcome.headline, outcome.pair, outcome.prediction()
+        if (taught := search.taught) and taught.pair.truth and outcome is search.delivered:
+            yield outcome.method, TAUGHT, taught.pair, taught.prediction
+
+
+def _figures(pair: Pair, prediction: Prediction, blocks: int) -> Iterator[tuple]:
+    draws = pair.answers(prediction)
+    for metric in (METRICS | {pair.metric.name: pair.metric}).values():
+        if metric.regression == pair.regression:
+            first, low, high = with_interval(metric, draws[0], blocks)
+            value = np.mean([first, *map(metric, draws[1:])])
+            if not np.isnan(value):
+                ends = np.add([low, high], value - first)
+                ends = np.clip(ends, 0, 100) if metric.percent else ends
+                yield metric.name, value, *ends, len(draws[0].truth)
+
+
+def metrics_table(search: Search) -> pd.DataFrame:
+    """A row for each graded study and metric: the mean over draws, with the first's interval."""
+    blocks = BLOCKS if search.manifest.own_data else BENCHMARK_BLOCKS
+    rows = [
+        (method, pair.source, pair.target, selection, *figures)
+        for method, selection, pair, prediction in _graded(search)
+        for figures in _figures(pair, prediction, blocks)
+    ]
+    return _counting_labels(marked(pd.DataFrame(rows, columns=METRIC_COLUMNS), search), search)
+
+
+def _judged(outcome: Outcome) -> Iterator[tuple[str, int, float, float]]:
+    merits = outcome.pair.metric.sign * pd.Series(outcome.grades)
+    scores = pd.DataFrame([outcome.scores[number] for number in merits.index], merits.index)
+    # No score is named by a number, so 0 is free for the truth.
+    correlations = pd.concat([merits.rename(0), scores], axis=1).corr("spearman", min_periods=3)[0]
+    for name, values in scores.items():
+        if name not in FACTS and (count := values.count()):
+            yield name, count, correlations[name], merits.max() - merits[values.idxmax()]
+
+
+def scores_table(search: Search) -> pd.DataFrame:
+    """scores.csv: a row for each graded study and score.
+
+    rank_correlation: Spearman's with the truth, signed so that 1 is perfect for errors too.
+    regret: how far the trial with the top score falls short of the study's best trial.
+    """
+    rows = [
+        (outcome.method, outcome.pair.source, outcome.pair.target, *row)
+        for outcome in search.outcomes
+        if outcome.grades
+        for row in _judged(outcome)
+    ]
+    return marked(pd.DataFrame(rows, columns=SCORE_COLUMNS), search)

@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
-from raydax import __version__
-from raydax.data.table import counted
 from raydax.errors import InputError
-from raydax.evaluation.assessment.intervals import Figure
-from raydax.evaluation.assessment.verdict import VERDICTS, number, span
+from raydax.evaluation.assessment.verdict import VERDICTS
 from raydax.evaluation.metrics import Metric, metric_named
 from raydax.report.delivery import current_summary
+from raydax.report.wording import NO_SUMMARY, UNFINISHED_NOTICE, render
 from raydax.store.folder import Folder
 from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
@@ -54,11 +51,7 @@ class Standing:
             return self.summary["reasons"][0]
         if self.error or not (self.manifest and self.folder):
             return self.error or ""
-        if self.verdict == UNFINISHED:
-            return "Its search has not finished. The same command goes on with it."
-        if not self.manifest.conventions.keeps_scores:
-            return "Its search was begun by an earlier raydax, which gave no verdict."
-        return "Its summary.json is missing or was edited. Its search's command restores it."
+        return UNFINISHED_NOTICE if self.verdict == UNFINISHED else NO_SUMMARY
 
     @property
     def metric(self) -> Metric:
@@ -67,22 +60,12 @@ class Standing:
         return metric_named(identity.metric, identity.task == "regression")
 
     @property
-    def estimate(self) -> Figure | None:
-        if not self.summary or (found := self.summary["estimate"])["value"] is None:
-            return None
-        return Figure(*(found[part] for part in Figure._fields))
-
-    @property
-    def figure(self) -> str:
-        return number(self.metric, self.estimate.value) if self.estimate else ""
-
-    @property
-    def interval(self) -> str:
-        known = self.estimate and self.estimate.low is not None
-        return span(self.metric, self.estimate) if self.estimate and known else ""
+    def estimate(self) -> dict[str, Any] | None:
+        known = self.summary and self.summary["estimate"]["value"] is not None
+        return self.summary["estimate"] if self.summary and known else None
 
     def rank(self) -> tuple[int, float, str]:
-        merit = self.metric.sign * self.estimate.value if self.estimate else -float("inf")
+        merit = self.metric.sign * self.estimate["value"] if self.estimate else -float("inf")
         return STATES.index(self.verdict), -merit, self.name
 
 
@@ -136,22 +119,15 @@ def _page(targets: Targets, ranked: list[Standing]) -> str:
     manifests = [standing.manifest for standing in searched if standing.manifest]
     named = (manifest.without_target().title for manifest in manifests if manifest.target)
     summaries = [standing.summary for standing in ranked if standing.summary]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("raydax.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["counted"] = counted
-    return environment.get_template("targets.html").render(
-        version=__version__,
+    return render(
+        "targets.html",
+        searched[0].metric if searched else None,
+        oracle=any(manifest.oracle for manifest in manifests),
         title=next(named, "Several targets"),
         targets=targets,
         ranked=ranked,
         tally=tally(ranked),
         manifests=manifests,
-        metric=searched[0].metric if searched else None,
         blind_spot=next(filter(None, (summary["blind_spot"] for summary in summaries)), None),
     )
 

@@ -119,7 +119,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
+        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
         if tag == "tr":
             self.rows.append([])
         elif tag in ("td", "th"):
@@ -131,7 +131,7 @@ class Page(HTMLParser):
             self._cell = None
 
     def handle_data(self, text):
-        if self.lasttag != "style":
+        if self.lasttag not in ("style", "text"):
             self._pieces.append(text)
         if self._cell is not None:
             self._cell.append(text)

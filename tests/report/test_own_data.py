@@ -36,7 +36,8 @@ def unlabelled(tmp_path_factory):
 def test_the_page_tells_the_summarys_story_in_order(unlabelled, page_in):
     page, summary = page_in(unlabelled.out), unlabelled.summary
     said = [summary["headline"], *summary["reasons"], summary["next_step"], summary["blind_spot"]]
-    said += ["What changed between", "has one for each", summary["adaptation"]["sentence"]]
+    treatment = summary.get("treatment") or summary["adaptation"]["sentence"]
+    said += ["What changed between", "has one for each", treatment]
     places = [page.text.index(text.replace("`", "")) for text in (*said, "The search in detail")]
     assert places == sorted(places)
     assert not page.tags & {"u", "q"}
@@ -77,8 +78,8 @@ def test_a_verdict_that_may_be_outdated_is_not_shown(unlabelled, tmp_path, page_
     assert page.figures >= {"class-shares", "probability"}
 
 
-def test_labels_give_a_confusion_matrix_and_the_baselines_figures(tmp_path, page_in):
-    options, target = OPTIONS | {"methods": "auto", "trials": 20}, domain(1)
+def test_labels_give_a_confusion_matrix_and_one_baseline(tmp_path, page_in, capsys):
+    options, target = OPTIONS | {"methods": "auto,none", "trials": 12, "quiet": False}, domain(1)
     result = raydax.search.run(source=domain(0), target=target, out=tmp_path, **options)
     page, said = page_in(tmp_path), result.predictions.prediction
     counts = metrics.confusion_matrix(target.y, said, labels=CLASSES)
@@ -98,16 +99,29 @@ def test_labels_give_a_confusion_matrix_and_the_baselines_figures(tmp_path, page
     figure, interval = rows["The chosen model"][2].removesuffix(")").split(" (")
     assert f"Accuracy of the model {figure} 95% interval {interval}" in page.text
 
+    told = capsys.readouterr().out
+    assert f"the accuracy is {grade.split()[0]} by not adapting" in told
+    assert not [row for row in page.rows if row[0].endswith("none")]
+    assert not re.search("^none|vs none|=", told.replace("=1+1", ""), re.MULTILINE)
+    assert len(told.strip().splitlines()) <= 13
+
 
 def test_a_partly_labelled_regression_is_graded_on_its_labelled_rows(tmp_path, page_in):
     source, target = (domain(seed).assign(y=lambda t: t.p + t.s) for seed in (0, 1))
     target.loc[30:, "y"] = np.nan
-    options = OPTIONS | {"task": "regression", "metric": "rmse"}
-    raydax.search.run(source=source, target=target, out=tmp_path, **options)
+    options = OPTIONS | {"task": "regression", "metric": "rmse", "methods": "gca1,coral,none"}
+    result = raydax.search.run(source=source, target=target, out=tmp_path, **options)
     page = page_in(tmp_path)
     assert "Checked against 30 labelled target rows" in page.text
     assert "accuracy" not in page.text.lower()
     assert page.figures >= {"outputs", "residuals", "truth-against-prediction", "ranking"}
+    assert "Gain over the method none" not in page.text
+    assert (
+        "Its column prediction estimates y. The truth should lie between low and high" in page.text
+    )
+    number, _, shown, _ = next(row for row in page.rows if row[1].startswith("<u>"))
+    row = result.predictions.iloc[int(number) - 1]
+    assert shown == f"{row.prediction:.4g} ({row.low:.4g} to {row.high:.4g})"
 
 
 def test_taught_labels_are_counted_and_graded_only_on_the_other_rows(tmp_path, page_in):

@@ -5,8 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from raydax.report.charts.canvas import Canvas
-from raydax.report.charts.palette import looks
+from raydax.report.charts.canvas import Canvas, looks
 from raydax.report.charts.parameters import parameter_charts
 from raydax.report.findings import Findings
 from raydax.report.latex import latex_tables
@@ -32,17 +31,16 @@ def words_in(svg):
     return [text.text for text in ElementTree.parse(svg).iterfind(".//{*}text")]
 
 
-def test_the_answer_comes_first_and_claims_only_clear_differences(plant, report):
+def test_the_answer_comes_first_and_three_pairs_prove_nothing(plant, report):
     page = report(plant(planted, tuple(ACCURACY)))
     assert "gca1 ranks first, with 61.0% accuracy" in page.text
-    assert "There is no clear difference from dip." in page.text
     header, first, *rest = page.rows[:5]
     assert [row[0] for row in rest] == ["2 dip", "3 coral", "4 none"]
     cells = dict(zip(header, first, strict=True))
     # The gains over CORAL are 10, 11 and 9, and t(2, 0.975) / √3 = 2.48.
-    assert cells["Gain over CORAL"] == "+10.0 (+7.5 to +12.5) better"
-    assert cells["Gain over DIP"] == "+1.0 (−8.9 to +10.9) no clear difference"
-    assert rest[-1][header.index("Gain over CORAL")].endswith("worse")
+    assert cells["Gain over coral"] == "+10.0 (+7.5 to +12.5) not significant"
+    assert cells["Gain over dip"] == "+1.0 (−8.9 to +10.9) not significant"
+    assert "With fewer than 7 pairs, no difference can be significant" in page.text
     assert "they share domains" in page.text
     assert all(link.startswith(("data:", "#")) for link in page.links)
 
@@ -110,7 +108,7 @@ def test_users_text_stays_text(plant, report):
     for text in (method, reason, source, target, "<em>ü", "<q> $\\bad{$"):
         assert text in page.text
     assert method in words_in(folder.path / "figures/ranking.svg")
-    assert source in words_in(folder.path / "figures/gain-by-pair.svg")
+    assert any(w.startswith(source) for w in words_in(folder.path / "figures/gain-by-pair.svg"))
 
     latex = (folder.path / "results.tex").read_text(encoding="utf-8")
     assert r"{[}x{]}\_100\% \& \$y\$ & " in latex
@@ -157,7 +155,7 @@ def test_the_papers_figures_are_drawn_and_only_our_stale_ones_removed(plant, rep
         *("score-against-truth", "history", "importance", "cost"),
     }
     figures = folder.path / "figures"
-    assert "mean and paired 95% interval" in words_in(figures / "gain.svg")
+    assert "paired 95% interval" in words_in(figures / "gain.svg")
     (figures / "mine.svg").write_bytes((figures / "gain.svg").read_bytes())
     left = report(plant(accuracy, methods, trials=12, labelled=False)).figures
     assert "mine" in left
@@ -199,6 +197,9 @@ def test_every_parameter_of_the_default_methods_has_a_chart_with_its_methods(pla
         for name in set(searched(load_space(method))) - {"dim"}:
             charts = folder.path.glob(f"figures/against-{name}[.-]*")
             assert any(method in words_in(chart) for chart in charts), (method, name)
+    for name in ("history", "score-against-truth"):
+        drawn = {w for chart in folder.path.glob(f"figures/{name}*") for w in words_in(chart)}
+        assert drawn >= set(BENCHMARK_METHODS)
 
 
 @pytest.mark.parametrize("data", ["digits", OWN_FILES])
@@ -212,6 +213,31 @@ def test_on_own_data_a_parameter_is_charted_only_if_a_chosen_trial_has_it(plant,
     folder = plant(accuracy, {"mine": space}, [("a", "b")], objective="oracle", data=data)
     titles = [chart.title for chart in parameter_charts(Canvas(Findings(folder.read())))]
     assert titles == ["Accuracy against t", "Accuracy by adapter"][data == OWN_FILES :]
+
+
+def marks_in(svg, layer=""):
+    groups = ElementTree.parse(svg).iterfind(".//{*}g[@id]")
+    return sum(len(g.findall(".//{*}use")) for g in groups if g.get("id").startswith(layer))
+
+
+def test_trials_with_a_word_among_numbers_are_drawn_too(plant, report):
+    space = Space(sampler="grid", parameters={"alpha": [1, 2, "tuned"], "C": [1, 2]})
+    folder = plant(lambda m, pair, setting: 50 + setting["C"], {"mine": space})
+    report(folder)
+    numbers, choices = (folder.path / f"figures/against-parameter1{n}.svg" for n in ("", "-2"))
+    assert (marks_in(numbers, "pair-"), marks_in(choices, "pair-")) == (12, 18)
+    assert {"a number", "tuned"} <= set(words_in(choices))
+
+
+def test_a_grids_map_holds_each_cells_mean(plant, report):
+    space = Space(sampler="grid", parameters={"t": [1, 2, 3], "gamma": [1, 2], "C": [0, 1]})
+
+    def accuracy(method, pair, setting):
+        return 10 * setting["t"] + setting["gamma"] + 5 * pair + 30 * setting["C"]
+
+    report(folder := plant(accuracy, {"mine": space}))
+    means = {f"{10 * t + gamma + 20:.1f}" for t in (1, 2, 3) for gamma in (1, 2)}
+    assert means <= set(words_in(folder.path / "figures/t-gamma.svg"))
 
 
 def test_each_method_has_a_look_of_its_own_whatever_else_was_run():

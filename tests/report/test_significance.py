@@ -112,6 +112,23 @@ def test_the_page_the_latex_and_the_table_agree(plant, report):
         assert "no difference can be significant" not in text
 
 
+def test_a_comparison_has_one_answer_wherever_it_stands(plant, report):
+    """Alone, the interval of coral's gain over none would leave out 0."""
+    gains = GAINS | {"coral": [-1, -2, 3, 4, 5, 6, 7, 8, 9, -10, 11, 12], "gca2": [0, 1] * 6}
+    gains |= {"gca3": [1, -1] * 6, "sie": [2, -2] * 6}
+    page = report(plant(lambda m, pair, _: 40 + gains[m][pair], tuple(gains), PAIRS, trials=1))
+    header, *ranking = page.rows[: 1 + len(gains)]
+    cells = {row[0].split()[1]: dict(zip(header, row, strict=True)) for row in ranking}
+    tested = dict(row[:2] for row in page.rows if len(row) == 8 and row[0] in gains)
+    for method in gains.keys() - {"none"}:
+        word = next(row[1] for row in page.rows if row[0] == method and len(row) == 8)
+        assert cells[method]["Gain over none (not adapting)"].endswith(word)
+    assert (tested["gca1"], tested["dip"]) == ("better", "worse")
+    assert cells["coral"]["Gain over none (not adapting)"] == "+4.3 (+0.4 to +8.3) not significant"
+    assert cells["none"]["Gain over coral"] == "−4.3 (−8.3 to −0.4) not significant"
+    assert cells["none"]["Gain over dip"].endswith("better")
+
+
 def test_the_oracle_is_tested_apart(plant):
     spaces = {"lucky": Space(sampler="grid", parameters={"C": [10, 11, 90]})}
     spaces["none"] = Space(parameters={"C": 50})
@@ -132,9 +149,9 @@ def test_a_missing_study_leaves_out_its_pair_and_few_pairs_are_called_few(plant)
         return "it broke" if method == "dip" and pair < 2 else planted(method, pair, setting)
 
     folder = plant(accuracy, ("gca1", "dip", "coral"), PAIRS[:5], trials=1)
-    tests = Findings(folder.read()).tests["ensemble"]
+    tests = Findings(folder.read()).tests()
     found = {method: (c.count, c.gain, c.verdict) for method, c in tests.methods.items()}
-    assert tests.reference == "coral"
+    assert tests.reference_name == "coral"
     assert found["gca1"] == (5, pytest.approx(2.4), "not significant")
     assert found["dip"] == (3, pytest.approx(-7), "not significant")
     assert "lacks some pairs" in tests.description
@@ -144,7 +161,7 @@ def test_a_missing_study_leaves_out_its_pair_and_few_pairs_are_called_few(plant)
 @pytest.mark.parametrize(("pairs", "unit", "count"), [(1, "draws", 8), (2, "pairs", 2)])
 def test_draws_count_only_on_a_single_pair(plant, pairs, unit, count):
     folder = plant(planted, ("gca1", "none"), PAIRS[:pairs], trials=1, splits=8)
-    tests = Findings(folder.read()).tests["ensemble"]
+    tests = Findings(folder.read()).tests()
     assert (tests.unit, tests.methods["gca1"].count) == (unit, count)
     assert ("says nothing of other data" in tests.description) == (unit == "draws")
 

@@ -9,10 +9,9 @@ from raydax.evaluation.outcome import conclude
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
 from raydax.report.findings import Findings
-from raydax.report.intervals import mean_gain, paired_gain
+from raydax.report.significance import mean_gain, paired_gain
 from raydax.report.studies import importances
-from raydax.report.sweeps import VALUE, sweep
-from raydax.report.trust import rank_correlation, scores_table
+from raydax.report.tables import scores_table
 from raydax.spec.space import Space
 
 
@@ -65,19 +64,27 @@ def test_less_error_is_a_gain_and_unlabelled_rows_do_not_count(unit):
 
 def test_equal_methods_look_different_one_time_in_twenty():
     samples = np.random.default_rng(0).normal(size=(4000, 12))
-    assert np.mean([mean_gain(s, "pairs").clear for s in samples]) == pytest.approx(0.05, abs=0.01)
+    assert np.mean([mean_gain(s, "pairs").significant for s in samples]) == pytest.approx(
+        0.05, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("differences", [[3.0], [0.0, 0.0], [0.1 + 0.2, 0.3]])
 def test_without_variation_there_is_no_interval_and_no_claim(differences):
     gain = mean_gain(np.array(differences), "pairs")
-    assert (gain.margin, gain.clear) == (None, False)
+    assert (gain.margin, gain.significant) == (None, False)
 
 
-def test_rank_correlation_is_spearmans_with_ties():
-    a, b = np.random.default_rng(0).integers(6, size=(2, 40))
-    assert rank_correlation(a, a + b) == pytest.approx(stats.spearmanr(a, a + b).statistic)
-    assert np.isnan(rank_correlation(a, np.ones(40)))
+def test_rank_correlation_is_spearmans_with_ties(plant):
+    space = Space(sampler="grid", parameters={"C": [40, 70, 55, 70.1, 55.1, 41]})
+    search = plant(lambda method, pair, setting: setting["C"], {"mine": space}, [("a", "b")]).read()
+    (outcome,) = search.outcomes
+    scores = [scores["product"] for scores in outcome.scores.values()]
+    expected = stats.spearmanr(scores, list(outcome.grades.values())).statistic
+    assert expected < 1
+    assert scores_table(search).set_index("score").rank_correlation["product"] == pytest.approx(
+        expected
+    )
 
 
 def test_regret_is_what_a_misleading_score_loses(plant):
@@ -86,29 +93,6 @@ def test_regret_is_what_a_misleading_score_loses(plant):
     scores = scores_table(folder.read()).set_index("score")[["rank_correlation", "regret"]]
     assert scores.loc["product"].tolist() == pytest.approx([1, 0])
     assert scores.loc["source-cv"].tolist() == pytest.approx([-1, 30])
-
-
-def test_a_grids_map_holds_each_settings_mean_over_the_pairs(plant):
-    space = Space(sampler="grid", parameters={"t": [1, 2, 3], "gamma": [1, 2], "C": [0, 1]})
-
-    def accuracy(method, pair, setting):
-        return 10 * setting["t"] + setting["gamma"] + 5 * pair + 30 * setting["C"]
-
-    outcomes = plant(accuracy, {"mine": space}).read().outcomes
-    found = sweep(space, outcomes, ["t", "gamma"], graded=True)
-    assert found.held == {"C": 0}
-    assert len(found.table) == 6
-    assert found.table[VALUE].tolist() == pytest.approx(10 * found.table.t + found.table.gamma + 5)
-
-
-def test_each_sampled_choice_has_its_mean_however_unevenly_the_pairs_drew_it(plant):
-    space = Space(parameters={"shape": ["round", "flat", None]})
-    worth = {"round": 10, "flat": 30, None: 20}
-    folder = plant(lambda m, pair, s: worth[s["shape"]] + 25 * pair, {"mine": space}, trials=40)
-    found = sweep(space, folder.read().outcomes, ["shape"], graded=True)
-    means = dict(zip(found.table["shape"], found.table[VALUE], strict=True))
-    assert not found.numeric
-    assert means == pytest.approx({"round": 35, "flat": 55, "None": 45}, abs=1)
 
 
 def test_the_only_parameter_that_matters_is_the_most_important(plant):

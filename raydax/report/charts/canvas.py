@@ -1,31 +1,47 @@
-"""What all figures share: their style, their frame, and their files' content.
+"""What all figures share: their colours, their style, their frame, and their files' content.
 
 Margins are worked out from the labels' widths, since a layout engine would draw each figure twice.
 """
 
+import base64
 import io
+import itertools
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colorizer import Colorizer
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from raydax.report.charts.palette import INK, MUTED, RULE, looks
 from raydax.report.findings import Findings
 
+# Okabe and Ito's colours, with Tol's indigo in place of their yellow, which is faint on white.
+BLUE, SKY, GREEN, PINK, INDIGO, ORANGE, VERMILION = COLOURS = (
+    *("#0072b2", "#56b4e9", "#009e73", "#cc79a7", "#332288", "#e69f00", "#d55e00"),
+)
+INK, MUTED, GREY, RULE = "#1b2430", "#5b6675", "#8a929c", "#e4e8ed"
+SOURCE, TARGET = BLUE, ORANGE
+# matplotlib's markers, with the shapes that the page draws for them in a box of 10 × 10.
+MARKERS = {
+    "o": "M5 .5a4.5 4.5 0 1 0 .01 0z",
+    "s": "M1 1h8v8H1z",
+    "^": "M5 .5l5 9H0z",
+    "D": "M5 0l5 5-5 5-5-5z",
+    "v": "M0 .5h10l-5 9z",
+    "<": "M9.5 0v10l-9-5z",
+    ">": "M.5 0v10l9-5z",
+}
 # Lengths are in inches.
-WIDTH, WIDE, HEIGHT, ROW, PAD, LINE = 5.2, 10.6, 2.5, 0.24, 0.16, 0.19
+WIDTH, HEIGHT, ROW, PAD, LINE = 5.2, 2.5, 0.24, 0.16, 0.19
 LONGEST_LABEL = 1.6
 MOST_LINES = 7
 ORACLE_MARK = "ORACLE: target labels steered this search"
@@ -57,24 +73,58 @@ _STYLE = {
 }
 
 
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+    @property
+    def outline(self) -> str:
+        return MARKERS[self.marker]
+
+
+# Methods that are usually shown together differ in colour.
+_BUILT_IN = {
+    "o": ("gca1", "gca2", "gca3", "cascaded-gca2", "cascaded-gca3", "coral", "auto"),
+    "s": ("sie", "sie-cc", "siss", "dip", "dip-cc", "kmm", "kmm-lm"),
+    "^": ("gfk", "gfk-1nn", "gfs", "lm", "sa", "tca", "sstca"),
+    "D": ("pca-joint", "pca-source", "pca-target", "dlda", "jda", "meda", "ot"),
+}
+_FIXED = {"none": Look(GREY, "o"), "none-1nn": Look(GREY, "s")} | {
+    name: Look(colour, marker)
+    for marker, names in _BUILT_IN.items()
+    for name, colour in zip(names, COLOURS, strict=False)
+}
+_SPARE = [Look(colour, marker) for marker in "v<>" for colour in COLOURS]
+
+
+def looks(methods: Iterable[str]) -> dict[str, Look]:
+    """A user's own methods take the spare looks, in the order of their names."""
+    own = sorted(set(methods) - _FIXED.keys())
+    return _FIXED | {name: _SPARE[place % len(_SPARE)] for place, name in enumerate(own)}
+
+
 @dataclass(frozen=True)
 class Chart:
-    """name: the file's in figures/, made of our own words only. size: in inches."""
+    """name: the file's in figures/, made of our own words only. size: in inches.
+
+    by_pair: it has layers, by which the page can show one pair alone; see `Canvas.layer`.
+    """
 
     name: str
     title: str
     caption: str
     svg: bytes
     size: tuple[float, float]
+    by_pair: bool = False
 
     @property
-    def wide(self) -> bool:
-        return self.size[0] > WIDTH
+    def data_url(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
-
-def signature(name: str) -> str:
-    """Marks a file as ours. It holds the name, so that a user's renamed copy is theirs."""
-    return f"raydax report, figures/{name}"
+    @property
+    def element(self) -> str:
+        """For a page to hold inline, where its styles reach the layers."""
+        return self.svg[self.svg.index(b"<svg") :].decode()
 
 
 @contextmanager
@@ -120,6 +170,26 @@ class Canvas:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.looks = looks(findings.manifest.methods)
+        self._serial = itertools.count()
+
+    def groups(self, methods: Iterable[str], scored: bool = False) -> Iterator[list[str]]:
+        """The methods, split over as many figures as it takes for their colours to differ.
+
+        `scored` figures show the objective, and so hold the methods of only one.
+        """
+        methods = list(methods)
+        for alike in self.findings.by_objective(methods).values() if scored else [methods]:
+            by_marker = ([m for m in alike if self.looks[m].marker == mark] for mark in MARKERS)
+            yield from filter(None, [alike] if len(alike) <= MOST_LINES else by_marker)
+
+    def layer(self, pair: int | None = None, alone: bool = False) -> str:
+        """An id for an artist, which says when the page shows it.
+
+        With no `pair`, while all are shown. With one, unless another is chosen; or if `alone`,
+        only while that one is.
+        """
+        kind = "all" if pair is None else f"{'only' if alone else 'pair'}-{pair}"
+        return f"{kind}-{next(self._serial)}"
 
     def style(self, method: str) -> dict[str, Any]:
         return {"color": self.looks[method].colour, "marker": self.looks[method].marker}
@@ -191,12 +261,16 @@ class Canvas:
         axes.grid(axis="x" if labels else "y")
         return axes
 
-    def finish(self, axes: Axes, name: str, caption: str) -> Chart:
+    def finish(self, axes: Axes, name: str, caption: str, by_pair: bool = False) -> Chart:
         figure, content, name = axes.figure, io.BytesIO(), f"{name}.svg"
         assert isinstance(figure, Figure)
-        figure.savefig(content, format="svg", metadata={"Creator": signature(name), "Date": None})
+        # This marks the file as ours. It holds the name, so that a user's renamed copy is theirs.
+        metadata = {"Creator": f"raydax report, figures/{name}", "Date": None}
+        figure.savefig(content, format="svg", metadata=metadata)
+        # matplotlib leaves out what is invisible, and cannot write it hidden.
+        svg = content.getvalue().replace(b'<g id="only-', b'<g display="none" id="only-')
         width, height = figure.get_size_inches()
-        return Chart(name, figure.texts[0].get_text(), caption, content.getvalue(), (width, height))
+        return Chart(name, figure.texts[0].get_text(), caption, svg, (width, height), by_pair)
 
 
 def beside_rows(axes: Axes, texts: Sequence[str]) -> None:
@@ -209,17 +283,9 @@ def room_for(texts: Sequence[str]) -> float:
     return max(map(text_width, texts)) + 0.12
 
 
-def heat_map(axes: Axes, values: np.ndarray, texts: np.ndarray, scale: Colorizer) -> None:
-    """Cells (rows, columns) centred on whole numbers, each with its text; NaN stays blank."""
-    edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
-    axes.pcolormesh(*edges, values, colorizer=scale, edgecolors="w", lw=1)
-    axes.grid(False)
-    axes.spines["bottom"].set_visible(False)
-    light = scale.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] > 0.52
-    for (row, column), text in np.ndenumerate(texts):
-        if np.isfinite(values[row, column]):
-            colour = INK if light[row, column] else "w"
-            axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
+def offsets(series: Sequence[object]) -> np.ndarray:
+    """Where each of several series stands within a row or a column that is 1 wide."""
+    return (np.arange(len(series)) - (len(series) - 1) / 2) / (len(series) + 1)
 
 
 def numbered(name: str, place: int) -> str:

@@ -1,4 +1,4 @@
-"""Figures of the rows: the two domains, what SISS kept, and what was predicted."""
+"""Figures of the rows: the two domains, their columns, the predictions, and what labels show."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -11,20 +11,24 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.pair import Pair
 from raydax.evaluation.views import View
 from raydax.report.charts import canvas as c
-from raydax.report.charts.canvas import Canvas, Chart
-from raydax.report.charts.palette import GREY, SOURCE, TARGET, VERMILION
-from raydax.report.predicted import Predicted, class_shares
+from raydax.report.charts.canvas import BLUE, GREY, SOURCE, TARGET, VERMILION, Canvas, Chart
+from raydax.report.delivery import Delivery
+from raydax.report.wording import rounded
 
 MOST_CLASSES = 20
 MOST_OUTPUTS = 2
 STEPS = 20
+MOST_COLUMNS = 6
+FEWEST_ROWS = 10
+FEW_EMPTY = 0.01
+THIRD, LOW = 3.5, 1.5
 _COLOURS = SOURCE, TARGET, GREY
 _LABELS = "source labels", "target predictions"
 _AXES = "First principal axis", "Second principal axis"
 _SIDES = {"source": (SOURCE, "o"), "target": (TARGET, "^")}
+Entry = dict[str, Any]
 
 
 def _scatter(axes: Axes, points: np.ndarray, colour: str, marker: str) -> None:
@@ -49,7 +53,7 @@ def domain_charts(canvas: Canvas, view: View, adapted: bool) -> Iterator[Chart]:
     captions = {
         "before": "A sample of each domain's rows, on the two directions in which they vary most.",
         "after": "The same rows as the leading member that adapts sees them, on their own leading "
-        "directions. More overlap means less shift; it does not prove that the classes line up.",
+        "directions. More overlap means less shift; it does not prove that like rows line up.",
     }
     titles = {"before": "The two files as given", "after": "The two files after adaptation"}
     for when in ("before", "after") if adapted else ("before",):
@@ -78,7 +82,7 @@ def _sides(names: Iterable[str]) -> dict[str, Line2D]:
     return {name: c.key(colour, "s") for name, colour in zip(names, _COLOURS, strict=False)}
 
 
-def paired_bars(
+def _paired_bars(
     canvas: Canvas, title: str, shares: pd.DataFrame, width: float = c.WIDTH, height: float = 0
 ) -> Axes:
     """The columns are the source's shares, the target's, and perhaps the target's true ones."""
@@ -102,22 +106,66 @@ def paired_bars(
     return axes
 
 
-def paired_steps(
-    canvas: Canvas, title: str, shares: Mapping[str, ArrayLike], edges: ArrayLike, **size: Any
+def _paired_steps(
+    canvas: Canvas,
+    title: str,
+    label: str,
+    shares: Mapping[str, ArrayLike],
+    edges: ArrayLike,
+    **size: Any,
 ) -> Axes:
     """The source's and the target's shares of the bins between `edges`."""
-    axes = canvas.sheet(title, "Value", "Share of rows (%)", legend=_sides(shares), **size)
+    axes = canvas.sheet(title, label, "Share of rows (%)", legend=_sides(shares), **size)
     for side, colour in zip(shares.values(), (SOURCE, TARGET), strict=True):
         axes.stairs(100 * np.array(side), edges, color=colour, fill=True, alpha=0.2)
         axes.stairs(100 * np.array(side), edges, color=colour, linewidth=1.5)
     return axes
 
 
-def _shares(canvas: Canvas, pair: Pair, prediction: Predicted, counts: dict[str, int]) -> Chart:
-    shares = class_shares(pair, prediction).set_axis(_LABELS, axis=1)
-    if counts:
-        true = pd.Series(counts, name="target labels") / sum(counts.values())
-        shares = pd.concat([shares, true], axis=1, sort=False).fillna(0)
+def _numbers(canvas: Canvas, title: str, change: Entry) -> Axes:
+    """Shares of all rows, so those with an empty cell stand beside the values."""
+    edges, empty = change["edges"], change["missing"]
+    shares = {side: np.multiply(bins, 1 - empty[side]) for side, bins in change["shares"].items()}
+    axes = _paired_steps(canvas, title, "Value", shares, edges, width=THIRD, height=LOW)
+    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(edges[0], edges[-1])
+    labels = {tick: f"{tick:z,.10g}" for tick in ticks if edges[0] <= tick <= edges[-1]}
+    if sum(map(c.text_width, labels.values())) > THIRD / 2:
+        labels = dict([min(labels.items(), key=lambda tick: abs(tick[0] - np.mean(edges)))])
+    if max(empty.values()) >= FEW_EMPTY:
+        bar = (edges[-1] - edges[0]) / 10
+        middle = edges[-1] + 3 * bar
+        heights = 100 * empty["source"], 100 * empty["target"]
+        axes.bar([middle - bar / 2, middle + bar / 2], heights, bar, color=[SOURCE, TARGET])
+        labels[middle] = "empty"
+    axes.set_xticks(list(labels), labels.values())
+    return axes
+
+
+def change_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
+    changes = delivery.summary["changes"] if delivery.summary else []
+    for place, change in enumerate(changes[:MOST_COLUMNS]):
+        title = f"{place + 1}. {change['name']}"
+        if change["kind"] == "number":
+            axes = _numbers(canvas, title, change)
+        else:
+            shares = pd.DataFrame(change["shares"], index=change["categories"])
+            axes = _paired_bars(canvas, title, shares, width=THIRD, height=LOW)
+        yield canvas.finish(axes, f"column-{place + 1}", "")
+
+
+def _graded(delivery: Delivery) -> Entry:
+    return (delivery.summary or {}).get("graded") or {}
+
+
+def _class_shares(canvas: Canvas, delivery: Delivery) -> Chart:
+    labels = delivery.classes[delivery.pair.source_labels], delivery.predictions.prediction
+    counts = {n: pd.Series(side).value_counts() for n, side in zip(_LABELS, labels, strict=True)}
+    counts[_LABELS[0]] = counts[_LABELS[0]].reindex(delivery.classes)
+    if recall := _graded(delivery).get("recall"):
+        counts["target labels"] = pd.Series({row["name"]: row["rows"] for row in recall})
+    # Teaching, or the target's labels, may have added classes.
+    shares = pd.concat(counts, axis=1, sort=False).fillna(0)
+    shares /= shares.sum()
     caption = (
         "A large gap means that the classes' shares have shifted, or that the model favours some. "
         "Equal shares prove little, since a model tends to repeat those that it learnt."
@@ -125,46 +173,102 @@ def _shares(canvas: Canvas, pair: Pair, prediction: Predicted, counts: dict[str,
     if len(shares) > MOST_CLASSES:
         caption += f" Shown: the largest {MOST_CLASSES} of {len(shares)} classes."
         shares = shares.loc[shares.max(axis=1).nlargest(MOST_CLASSES).index]
-    return canvas.finish(paired_bars(canvas, "Class shares", shares), "class-shares", caption)
+    return canvas.finish(_paired_bars(canvas, "Class shares", shares), "class-shares", caption)
 
 
-def _outputs(canvas: Canvas, pair: Pair, prediction: Predicted) -> Iterator[Chart]:
-    outputs = pair.source_labels.shape[1]
-    for output in range(min(outputs, MOST_OUTPUTS)):
-        sides = pair.source_labels[:, output], prediction.values[:, output]
+def label_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
+    """The source's labels beside the target's predictions."""
+    if not delivery.outputs:
+        yield _class_shares(canvas, delivery)
+    for place, name in enumerate(delivery.outputs[:MOST_OUTPUTS]):
+        predicted = delivery.quantities("prediction").to_numpy()
+        sides = delivery.pair.source_labels[:, place], predicted[:, place]
         edges = np.histogram_bin_edges(np.concatenate(sides), 20)
         shares = [np.histogram(values, edges)[0] / len(values) for values in sides]
-        which = f", output {output + 1} of {outputs}" if outputs > 1 else ""
         named = dict(zip(_LABELS, shares, strict=True))
-        axes = paired_steps(canvas, f"Labels and predictions{which}", named, edges)
+        axes = _paired_steps(canvas, "Labels and predictions", c.fitted(name, 4), named, edges)
         caption = "Predictions usually vary less than labels. A different centre points to a shift."
-        yield canvas.finish(axes, c.numbered("outputs", output), caption)
+        yield canvas.finish(axes, c.numbered("outputs", place), caption)
 
 
-def label_charts(
-    canvas: Canvas, pair: Pair, prediction: Predicted, counts: dict[str, int]
-) -> list[Chart]:
-    """The source's labels beside the target's predictions, and any `counts` of its own labels."""
-    if pair.regression:
-        return list(_outputs(canvas, pair, prediction))
-    return [_shares(canvas, pair, prediction, counts)]
-
-
-def sureness_chart(canvas: Canvas, pair: Pair, prediction: Predicted) -> Chart:
+def sureness(canvas: Canvas, delivery: Delivery) -> Chart:
     """The spread of the column `probability`, or without that of `confidence`."""
-    if prediction.probability is not None:
-        name, values, title = "probability", prediction.probability, "How sure the model is"
+    name, values = str(delivery.sureness.name), delivery.sureness.to_numpy()
+    if name == "probability":
+        title = "How sure the model is"
         caption = (
             "The probability that the model gives to each prediction. It is calibrated on the "
             "source, so the more the files differ, the less it can be taken at its word."
         )
     else:
-        name, values, title = "confidence", prediction.confidence, "How far the members agree"
+        title = "How far the members agree"
         meaning = "the share of the members that vote for a row's prediction"
-        if pair.regression:
+        if delivery.outputs:
             meaning = "1 where the members agree, and ½ where they vary as much as the labels"
         caption = f"Confidence is {meaning}. It is not the probability of being right."
     axes = canvas.sheet(title, name.capitalize(), "Share of target rows (%)")
     counts = np.bincount(np.rint(values * STEPS).astype(int), minlength=STEPS + 1)
     axes.bar(np.arange(STEPS + 1) / STEPS, 100 * counts / len(values), 0.85 / STEPS, color=TARGET)
     return canvas.finish(axes, name, caption)
+
+
+def _against_diagonal(canvas: Canvas, bins: pd.DataFrame, x: str, title: str, *labels: str) -> Axes:
+    """Each bin's `value` and its interval, against what the model claimed for it."""
+    legend = {
+        "found, with its 95% interval": c.key(BLUE, linestyle="-"),
+        "ideal": c.key(GREY, "", linestyle="--"),
+    }
+    axes = canvas.sheet(title, *labels, legend=legend)
+    ends = bins[[x, "value"]].min(axis=None), bins[[x, "value"]].max(axis=None)
+    axes.plot(ends, ends, "--", color=GREY)
+    axes.vlines(bins[x], bins["low"], bins["high"], color=BLUE)
+    axes.plot(bins[x], bins["value"], "o", color=BLUE, markersize=7)
+    axes.grid(True)
+    return axes
+
+
+def _calibration(canvas: Canvas, bins: list[Entry]) -> Chart:
+    axes = _against_diagonal(
+        canvas,
+        100 * pd.DataFrame(bins, dtype=float),
+        "probability",
+        "Calibration: do the probabilities hold?",
+        "Probability that the model gave (%)",
+        "Rows that are right (%)",
+    )
+    caption = (
+        "Labelled rows, in groups of like probability. Below the dashed line, the model is surer "
+        "than it should be."
+    )
+    return canvas.finish(axes, "calibration", caption)
+
+
+def _residuals(canvas: Canvas, output: Entry, name: str, place: int) -> Iterator[Chart]:
+    axes = canvas.sheet(f"Residuals of {name}", "Prediction − truth", "Rows")
+    axes.stairs(output["counts"], output["edges"], color=TARGET, fill=True)
+    axes.axvline(0, color=GREY, linestyle="--")
+    bias = output["bias"]
+    caption = (
+        f"Right of the dashed line, a prediction is too high. The mean is {rounded(bias['value'])}"
+    )
+    if bias["low"] is not None:
+        caption += f" (95% interval {rounded(bias['low'])} to {rounded(bias['high'])})"
+    yield canvas.finish(axes, c.numbered("residuals", place), f"{caption}.")
+    if bins := output["by_prediction"]:
+        table, title = pd.DataFrame(bins, dtype=float), f"Truth against prediction, for {name}"
+        axes = _against_diagonal(canvas, table, "prediction", title, "Prediction", "Mean truth")
+        caption = (
+            "Labelled rows, in groups of like prediction. Below the dashed line, the predictions "
+            "are too high."
+        )
+        yield canvas.finish(axes, c.numbered("truth-against-prediction", place), caption)
+
+
+def graded_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
+    graded = _graded(delivery)
+    if graded.get("rows", 0) < FEWEST_ROWS:
+        return
+    if graded.get("calibration"):
+        yield _calibration(canvas, graded["calibration"])
+    for place, output in enumerate(graded.get("residuals", [])[:MOST_OUTPUTS]):
+        yield from _residuals(canvas, output, delivery.outputs[place], place)

@@ -1,18 +1,25 @@
-"""Figures of the graded results: the ranking, and the gains over a baseline."""
+"""Figures of the methods: their ranking and gains, and how their search went."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.colorizer import Colorizer
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.ticker import MaxNLocator
 
+from raydax.evaluation.outcome import Outcome
 from raydax.report.charts import canvas as c
-from raydax.report.charts.canvas import Canvas, Chart
-from raydax.report.charts.palette import BLUE, GREY, INK, MUTED, VERMILION
+from raydax.report.charts.canvas import GREY, INK, MUTED, RULE, Canvas, Chart
+from raydax.report.studies import IMPORTANCE_STUDIES, importances
+from raydax.report.wording import duration
 
-MOST_BARS = 4
-MOST_PAIRS = 20
+LEADING_PARAMETERS = 3
+_HOLLOW: dict[str, Any] = {"markerfacecolor": "w", "markeredgewidth": 1.2}
+_CHOSEN: dict[str, Any] = {
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.6,
+    "markersize": 7,
+    "linestyle": "",
+}
 _BESIDE: dict[str, dict[str, Any]] = {
     "best": {"marker": "o", "markerfacecolor": "none", "markersize": 5, "color": MUTED},
     "default": {"marker": "|", "markersize": 8, "color": MUTED},
@@ -20,7 +27,7 @@ _BESIDE: dict[str, dict[str, Any]] = {
 }
 
 
-def ranking(canvas: Canvas) -> Chart:
+def _ranking(canvas: Canvas) -> Chart:
     findings = canvas.findings
     standings, headline = findings.ranked, findings.headline
     beside: dict[str, dict[str, Any]] = {
@@ -53,8 +60,8 @@ def ranking(canvas: Canvas) -> Chart:
     return canvas.finish(axes, "ranking", caption)
 
 
-def gains(canvas: Canvas, baseline: str) -> Chart:
-    findings, name = canvas.findings, canvas.findings.baseline_names[baseline]
+def _gains(canvas: Canvas, baseline: str) -> Chart:
+    findings, name = canvas.findings, canvas.findings.name_of(baseline)
     standings = [s for s in findings.ranked if baseline in s.gains or s.method == baseline]
     texts = [
         findings.signed(s.gains[baseline].mean) if baseline in s.gains else "" for s in standings
@@ -63,7 +70,11 @@ def gains(canvas: Canvas, baseline: str) -> Chart:
         f"Gain over {name}",
         f"Gain ({findings.metric.gain_unit})",
         rows=[standing.method for standing in standings],
-        legend={"mean and paired 95% interval": c.key(INK, linestyle="-")},
+        legend={
+            "significant": c.key(INK, markersize=7),
+            "not significant": c.key(INK, markersize=7, **_HOLLOW),
+            "paired 95% interval": c.key(INK, "", linestyle="-"),
+        },
         right=c.room_for(texts),
     )
     axes.axvline(0, color=MUTED, linewidth=0.9)
@@ -72,55 +83,176 @@ def gains(canvas: Canvas, baseline: str) -> Chart:
         if gain and gain.margin:
             ends = [gain.mean - gain.margin, gain.mean + gain.margin]
             axes.plot(ends, [row, row], color=style["color"], solid_capstyle="round")
-        axes.plot(gain.mean if gain else 0, row, markersize=7, **style)
+        if gain:
+            axes.plot(
+                gain.mean, row, markersize=7, **style, **({} if gain.significant else _HOLLOW)
+            )
     c.beside_rows(axes, texts)
-    return canvas.finish(axes, "gain", "An interval that crosses zero means no clear difference.")
+    return canvas.finish(axes, "gain", "Each method's mean gain, judged as in the table.")
 
 
-def gains_by_pair(canvas: Canvas, baseline: str) -> Chart:
-    """Bars as in the papers while they can be told apart, and a heat map for more methods."""
+def ranking_charts(canvas: Canvas) -> Iterator[Chart]:
     findings = canvas.findings
-    theirs = findings.grades(baseline)
-    pairs = [pair for pair in findings.pairs if pair in theirs][:MOST_PAIRS]
-    methods = [standing.method for standing in findings.standings if baseline in standing.gains]
-    values = findings.pair_gains[baseline].reindex(index=methods, columns=pairs).to_numpy()
-    title = f"Gain over {findings.baseline_names[baseline]} on each pair"
-    if len(methods) <= MOST_BARS:
-        legend = {method: c.key(canvas.looks[method].colour, "s") for method in methods}
-        label = f"Gain ({findings.metric.gain_unit})"
-        axes = canvas.sheet(title, "", label, legend=legend, width=c.WIDE, below=0.15)
-        bar = min(0.8 / len(methods), len(pairs) / 30)
-        for place, method in enumerate(methods):
-            places = np.arange(len(pairs)) + bar * (place - (len(methods) - 1) / 2)
-            axes.bar(places, values[place], bar * 0.9, color=canvas.looks[method].colour)
-        axes.axhline(0, color=MUTED, linewidth=0.9)
-        axes.set_xlim(-0.5, len(pairs) - 0.5)
-        caption = "Above zero is better."
-    else:
-        axes = canvas.sheet(title, rows=methods, width=c.WIDE, below=0.15)
-        sizes = np.abs(values[np.isfinite(values)])
-        reach = (float(np.quantile(sizes, 0.95)) if sizes.size else 0) or 1.0
-        colours = LinearSegmentedColormap.from_list("gain", [VERMILION, "#f7f7f7", BLUE])
-        texts = np.vectorize(findings.signed, otypes=[object])(values)
-        c.heat_map(axes, values, texts, Colorizer(colours, Normalize(-reach, reach)))
-        caption = f"Blue is better and orange is worse, in {findings.metric.gain_unit}."
-    room = axes.get_position().width * c.WIDE / len(pairs)
-    labels = [f"{c.fitted(s, room, size=8)}\n{c.fitted('→ ' + t, room, size=8)}" for s, t in pairs]
-    axes.set_xticks(range(len(pairs)), labels, size=8)
-    if len(theirs) > len(pairs):
-        caption += f" These are the first {len(pairs)} of {len(theirs)} pairs."
-    return canvas.finish(axes, "gain-by-pair", caption)
+    if findings.compares_methods:
+        yield _ranking(canvas)
+        for baseline in findings.baselines[:1]:
+            if any(baseline in standing.gains for standing in findings.ranked):
+                yield _gains(canvas, baseline)
 
 
-def answer_charts(canvas: Canvas) -> Iterator[Chart]:
-    if canvas.findings.standings:
-        yield ranking(canvas)
-    for baseline in canvas.findings.baselines[:1]:
-        if any(baseline in standing.gains for standing in canvas.findings.ranked):
-            yield gains(canvas, baseline)
+def gains_by_pair(canvas: Canvas) -> Iterator[Chart]:
+    """A row for each pair, so that a phone shows them all."""
+    findings = canvas.findings
+    baseline = findings.baselines[0] if findings.baselines else ""
+    pairs = [pair for pair in findings.pairs if pair in findings.grades(baseline)]
+    others = [s.method for s in findings.standings if baseline in s.gains and len(pairs) > 1]
+    for place, methods in enumerate(canvas.groups(others)):
+        gains = findings.pair_gains[baseline].reindex(index=methods, columns=pairs).to_numpy()
+        axes = canvas.sheet(
+            f"Gain over {findings.name_of(baseline)} on each pair",
+            f"Gain ({findings.metric.gain_unit})",
+            rows=[" → ".join(pair) for pair in pairs],
+            legend=canvas.keys(methods),
+            height=max(len(pairs) * max(c.ROW, 0.07 * (len(methods) + 1)), 1.2),
+        )
+        for method, values, offset in zip(methods, gains, c.offsets(methods), strict=True):
+            rows, style = np.arange(len(pairs)) + offset, canvas.style(method)
+            axes.hlines(rows, 0, values, color=style["color"], linewidth=1.2)
+            axes.plot(values, rows, linestyle="", **style)
+        axes.set_yticks(np.arange(len(pairs) - 1) + 0.5, minor=True)
+        axes.tick_params(which="minor", length=0)
+        axes.grid(axis="y", which="minor")
+        axes.axvline(0, color=MUTED, linewidth=0.9)
+        yield canvas.finish(axes, c.numbered("gain-by-pair", place), "Right of zero is better.")
 
 
-def pair_charts(canvas: Canvas) -> Iterator[Chart]:
-    for baseline in canvas.findings.baselines[:1]:
-        if len(canvas.findings.grades(baseline)) > 1:
-            yield gains_by_pair(canvas, baseline)
+def _scored(canvas: Canvas, graded: bool = False) -> Iterator[tuple[str, dict[str, list[Outcome]]]]:
+    """For each figure, its objective and its methods' studies that had a choice to make."""
+    findings = canvas.findings
+    # On a user's own data, `none` only adds to the trials that stand for not adapting.
+    aside = findings.search.delivered and findings.search.delivered.method != "none"
+    studies = {
+        method: [
+            outcome
+            for outcome in findings.studies[method]
+            if len(outcome.objective_values) > 1
+            and (not graded or (outcome.choice and outcome.grades))
+        ]
+        for method in findings.methods
+        if not (aside and method == "none")
+    }
+    for methods in canvas.groups(filter(studies.get, studies), scored=True):
+        yield c.fitted(studies[methods[0]][0].objective), {m: studies[m] for m in methods}
+
+
+def _points(outcome: Outcome, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each trial's (objective, grade), and those of the chosen trial."""
+    values = outcome.objective_values
+    points = np.array(
+        [(value, outcome.grades.get(number, np.nan)) for number, value in values.items()]
+    )
+    if centred:
+        points -= np.nanmean(points, axis=0)
+    return points, points[list(values).index(outcome.selections["best"].members[0])]
+
+
+def score_against_truth(canvas: Canvas) -> Iterator[Chart]:
+    findings = canvas.findings
+    centred = len(findings.pairs) > 1
+    suffix = ", less its study's mean" if centred else ""
+    slope = "rises" if findings.metric.sign > 0 else "falls"
+    for place, (objective, studies) in enumerate(_scored(canvas, graded=True)):
+        axes = canvas.sheet(
+            f"Label-free score against true {findings.metric.title}",
+            f"Score: {objective}{suffix}",
+            findings.metric.label + suffix,
+            legend=canvas.keys(list(studies)) | {"chosen as best": c.key(INK, **_CHOSEN)},
+        )
+        for method, outcomes in reversed(studies.items()):
+            clouds, chosen = zip(*(_points(o, centred) for o in outcomes), strict=True)
+            points = np.concatenate(clouds).T
+            axes.plot(*points, linestyle="", markersize=4, alpha=0.65, **canvas.style(method))
+            axes.plot(*np.transpose(chosen), marker="o", color=INK, zorder=3, **_CHOSEN)
+        caption = f"Each mark is a trial. A good guide makes a cloud that {slope} to the right."
+        yield canvas.finish(axes, c.numbered("score-against-truth", place), caption)
+
+
+def _running_best(outcomes: Sequence[Outcome]) -> np.ndarray:
+    """The mean, over the studies, of the top objective after each trial."""
+    numbers = range(max(max(outcome.trials) for outcome in outcomes) + 1)
+    values = [[outcome.objective_values.get(n, np.nan) for n in numbers] for outcome in outcomes]
+    return np.fmax.accumulate(values, axis=1).mean(axis=0)
+
+
+def history(canvas: Canvas) -> Iterator[Chart]:
+    for place, (objective, studies) in enumerate(_scored(canvas)):
+        legend = canvas.keys(list(studies))
+        axes = canvas.sheet("Optimisation history", "Trials", f"Top {objective}", legend=legend)
+        for method, outcomes in studies.items():
+            best = _running_best(outcomes)
+            trials, style = np.arange(1, len(best) + 1), canvas.style(method)
+            marked = list(range(len(best) - 1, -1, -max(1, len(best) // 6)))
+            axes.plot(trials, best, drawstyle="steps-post", markevery=marked, **style)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        mean = ", as a mean over the pairs" if max(map(len, studies.values())) > 1 else ""
+        caption = (
+            f"The top {objective} score so far{mean}. A line that still climbs at its end may "
+            "gain from more trials."
+        )
+        yield canvas.finish(axes, c.numbered("history", place), caption)
+
+
+def importance(canvas: Canvas) -> Iterator[Chart]:
+    findings = canvas.findings
+    shares = {
+        method: found
+        for method in findings.methods
+        if (found := importances(findings.manifest.methods[method].space, findings.studies[method]))
+    }
+    if not shares:
+        return
+    height = 0.32 * len(shares) + 0.08
+    axes = canvas.sheet(
+        "The parameters that matter most", rows=list(shares), height=height, below=-0.2
+    )
+    room = axes.get_position().width * c.WIDTH / LEADING_PARAMETERS
+    bars = [
+        (row, place, name, share, canvas.looks[method].colour)
+        for row, (method, found) in enumerate(shares.items())
+        for place, (name, share) in enumerate(list(found.items())[:LEADING_PARAMETERS])
+    ]
+    rows, starts, _, lengths, colours = zip(*bars, strict=True)
+    heights, left = np.array(rows) + 0.24, np.array(starts)
+    axes.hlines(heights, left, left + 0.9, color=RULE, linewidth=4)
+    axes.hlines(heights, left, left + 0.9 * np.array(lengths), color=colours, linewidth=4)
+    for row, place, name, share, _ in bars:
+        axes.text(place, row + 0.04, f"{c.fitted(name, room - 0.4, size=8)} {share:.0%}", size=8)
+    axes.set(xlim=(-0.03, LEADING_PARAMETERS - 0.1), xticks=[])
+    axes.spines["bottom"].set_visible(False)
+    caption = (
+        "Shares of the importance for the objective, by Optuna's PED-ANOVA on up to "
+        f"{IMPORTANCE_STUDIES} studies a method. With under about 30 trials a study they are rough."
+    )
+    yield canvas.finish(axes, "importance", caption)
+
+
+def cost(canvas: Canvas) -> Iterator[Chart]:
+    seconds = {
+        method: [trial.seconds for outcome in outcomes for trial in outcome.trials.values()]
+        for method, outcomes in canvas.findings.studies.items()
+    }
+    if len(seconds) < 2:
+        return
+    means = {method: float(np.mean(seconds[method])) for method in seconds}
+    methods = sorted(means, key=means.__getitem__, reverse=True)
+    texts = [f"{duration(means[method])} × {len(seconds[method]):,}" for method in methods]
+    unit, factor = ("Seconds", 1) if means[methods[0]] >= 1 else ("Milliseconds", 1000)
+    axes = canvas.sheet("Cost of a trial", unit, rows=methods, right=c.room_for(texts))
+    colours = [canvas.looks[method].colour for method in methods]
+    axes.barh(range(len(methods)), [factor * means[m] for m in methods], 0.55, color=colours)
+    c.beside_rows(axes, texts)
+    caption = (
+        "A worker's mean time for a trial, with all its draws and folds, × the number of trials. "
+        "Work that trials share is counted for the first that needs it."
+    )
+    yield canvas.finish(axes, "cost", caption)

@@ -55,26 +55,34 @@ class Terminal:
         )
 
     def closing(self, search: "Search", result: "Result", tracked: Any) -> None:
-        from raydax.search.terminal.summary import comparison_lines
-        from raydax.search.terminal.verdict import verdict_lines
+        from raydax.search.terminal.verdict import search_lines
 
-        self._say("")
-        lines = verdict_lines(search, result) + comparison_lines(search, result.results)
-        for line in [*lines, ORACLE_MARK] if search.manifest.oracle else lines:
-            self._say(line)
         self._failures(search, result)
-        for warning in result.warnings:
-            self._tell(f"Warning: {warning}", "yellow")
         names = ["report.html", "results.csv", "trials.csv"]
         if result.model is not None:
-            names += ["predictions.csv", "model/"]
-        if result.summary:
-            names.insert(1, "summary.json")
-        self._say(f"\nOutputs in {result.out}: {', '.join(names)}")
+            names[1:1] = [
+                "predictions.csv",
+                "model/",
+                *(["summary.json"] if result.summary else []),
+            ]
+        lines = search_lines(search, result.summary, result.out)
+        self._conclude(result.warnings, lines, search.manifest.oracle, result.out, names)
         if result.model is not None:
-            out = shlex.quote(str(result.out))
-            self._say(f"Predict new rows: {as_called('predict')} {out} FILE")
+            self._command("Predict new rows", "predict", result.out, "FILE")
         self._tracked(tracked)
+
+    def _conclude(
+        self, warnings: list[str], lines: list[str], oracle: bool, out: Path, outputs: list[str]
+    ) -> None:
+        """The warnings come first, so that the answer is what stays on the screen."""
+        for warning in warnings:
+            self._tell(f"Warning: {warning}", "yellow")
+        for line in ["", *lines, *([ORACLE_MARK] if oracle else [])]:
+            self._say(line)
+        self._say(f"\nOutputs in {out}: {', '.join(outputs)}")
+
+    def _command(self, purpose: str, command: str, out: Path, rest: str) -> None:
+        self._say(f"{purpose}: {as_called(command)} {shlex.quote(str(out))} {rest}")
 
     def _tracked(self, tracked: Any) -> None:
         if tracked and tracked.command:

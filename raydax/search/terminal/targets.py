@@ -1,17 +1,15 @@
 """What a search of several targets prints."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raydax.command import as_called
 from raydax.data.table import counted
-from raydax.report.targets import Standing, tally
+from raydax.report.targets import Standing
 from raydax.search.studies.study import Study
-from raydax.search.terminal.messages import ORACLE_MARK, Terminal
+from raydax.search.terminal.messages import Terminal
 from raydax.search.terminal.progress import TargetsProgress
-from raydax.search.terminal.summary import aligned
+from raydax.search.terminal.verdict import target_lines
 from raydax.store.manifest import Manifest
 from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import TARGETS, Targets
@@ -58,23 +56,14 @@ class TargetsTerminal(Terminal):
     def ranking(
         self, top: Targets, ranked: list[Standing], result: "TargetsResult", tracked: Any
     ) -> None:
-        metric = next((standing.metric.title for standing in ranked if standing.manifest), "")
-        rows = [["target", "verdict", f"estimated {metric}", "90% interval"]]
-        rows += [[s.name, s.verdict, s.figure, s.interval] for s in ranked]
-        self._say(f"\nOf {counted(len(ranked), 'target')}: {tally(ranked)}.")
-        for line in aligned(rows):
-            self._say(line.rstrip())
-        if any(standing.manifest and standing.manifest.oracle for standing in ranked):
-            self._say(ORACLE_MARK)
-        for warning in result.warnings:
-            self._tell(f"Warning: {warning}", "yellow")
         for name, error in result.errors.items():
             self._tell(f"Error: the target {name!r} failed: {error}", "red")
         for method, _, name in result.failed:
             if name not in result.errors:
                 self._tell(f"Error: no trial succeeded for {method} on {name!r}.", "red")
-        out = shlex.quote(str(top.path))
-        self._say(f"\nOutputs in {top.path}: {top.page}, {RANKING_TABLE}, {TARGETS}/NAME/")
-        self._say(f"Predict new rows: {as_called('predict')} {out} FILE --target NAME")
-        self._say(f"Label a few rows: {as_called('label')} {out} --target NAME")
+        oracle = any(standing.manifest and standing.manifest.oracle for standing in ranked)
+        outputs = [top.page, RANKING_TABLE, f"{TARGETS}/NAME/"]
+        self._conclude(result.warnings, target_lines(ranked), oracle, top.path, outputs)
+        self._command("Predict new rows", "predict", top.path, "FILE --target NAME")
+        self._command("Label a few rows", "label", top.path, "--target NAME")
         self._tracked(tracked)

@@ -1,100 +1,123 @@
-"""The terminal's verdict on a user's own data: summary.json in a few lines."""
+"""The last lines of a search: the verdict on own data, or a table of methods or targets."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from raydax.command import as_called
-from raydax.evaluation.assessment.intervals import Figure
-from raydax.evaluation.assessment.signs import adapts, distance, first_draw, unadapted_predictions
-from raydax.evaluation.assessment.verdict import adaptation_in_words, number, span
+from raydax.data.table import counted, listing
 from raydax.evaluation.metrics import Metric
-from raydax.evaluation.outcome import Outcome
-from raydax.report.settings import as_used
-from raydax.search.result import Result
+from raydax.report.delivery import decisions_by_reason
+from raydax.report.findings import Findings
+from raydax.report.targets import Standing, tally
+from raydax.report.wording import amount, span
 from raydax.store.folder import Search
 
-SHOWN_CHANGES, SHOWN_CLASSES = 5, 6
-_TAUGHT = "Your labels then reweighted and corrected it. The table below is of the search alone."
-
-
-def verdict_lines(search: Search, result: Result) -> list[str]:
-    outcome = search.delivered
-    if outcome is None or result.model is None:
-        return []
-    if summary := result.summary:
-        lines = summary_lines(summary, outcome.pair.metric, result.out)
-        adaptation = summary["adaptation"]["sentence"]
-    else:
-        lines = ["No verdict: this search began in format 1. For one, search with another --out."]
-        adaptation = _adaptation(search, outcome)
-    settings = result.model.ensemble.settings
-    adapters = Counter(str(setting.get("adapter", "none")) for setting in settings)
-    makeup = ", ".join(f"{adapter} ({count})" for adapter, count in adapters.most_common())
-    best = ", ".join(f"{name}={value}" for name, value in as_used(outcome.members[0]).items())
-    notes = outcome.choice.notes if outcome.choice else ()
-    return [
-        *lines,
-        "",
-        adaptation,
-        *(note for note in notes if not note.startswith("Don't adapt")),
-        f"Chosen: {outcome.method}, an ensemble of {len(settings)} of its {len(outcome.trials)} "
-        f"trials. Adapters: {makeup}.",
-        f"Its leading member: {best}.",
-        *([_TAUGHT] if result.model.ensemble.correction else []),
-        "",
-    ]
+MOST_REASONS, MOST_LEFT_OUT = 4, 2
+_NO_VERDICT = "No verdict: an earlier raydax began this search. For one, give another --out."
 
 
 def summary_lines(summary: dict[str, Any], metric: Metric, out: Path) -> list[str]:
-    lines = [f"Verdict: {summary['verdict']}. {summary['headline']}"]
-    lines += [f"  - {reason}" for reason in summary["reasons"]]
-    label = f"{as_called('label')} {shlex.quote(str(out))}"
-    lines.append("Next: " + summary["next_step"].replace("raydax label RUN", label))
-    if summary["blind_spot"]:
-        lines.append(summary["blind_spot"])
-    if summary["changes"]:
-        lines += ["", "What changed from the source to the target:", *_changes(summary)]
-    if summary["graded"] and summary["graded"]["figure"]:
-        lines += ["", *_graded(summary["graded"], metric)]
+    """The verdict, why, what was done and left out, and the next step."""
+    reasons, label = summary["reasons"], f"{as_called('label')} {shlex.quote(str(out))}"
+    lines = [
+        f"Verdict: {summary['verdict']}. {summary['headline']}",
+        *(f"  - {reason}" for reason in reasons[:MOST_REASONS]),
+        reasons[MOST_REASONS:] and f"  - {len(reasons) - MOST_REASONS} more: see report.html.",
+        summary["graded"] and _baselines(summary["graded"], metric),
+        summary["blind_spot"],
+        summary.get("treatment") or summary["adaptation"]["sentence"],
+        *_left_out(summary),
+        "Next: " + summary["next_step"].replace("raydax label RUN", label),
+    ]
+    return list(filter(None, lines))
+
+
+def _baselines(graded: dict[str, Any], metric: Metric) -> str | None:
+    answer = graded["constant"]["answer"]
+    always = f"always answering {answer if metric.regression else repr(answer)}"
+    found = [
+        f"{amount(figure['value'], metric)} by {name}"
+        for name, figure in {
+            "not adapting": graded["not_adapting"],
+            always: graded["constant"],
+        }.items()
+        if figure and figure["value"] is not None
+    ]
+    return f"To compare, the {metric.title} is {', and '.join(found)}." if found else None
+
+
+def _left_out(summary: dict[str, Any]) -> Iterator[str]:
+    groups = {
+        reason: [decision["column"] for decision in alike]
+        for (kind, reason), alike in decisions_by_reason(summary).items()
+        if kind == "left out"
+    }
+    if len(groups) > MOST_LEFT_OUT:
+        groups = {"report.html says why.": [name for names in groups.values() for name in names]}
+    for reason, names in groups.items():
+        yield f"Left out: {listing(names)}. {reason}"
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    ]
+
+
+def _trial_counts(findings: Findings, method: str) -> str:
+    counts = [len(outcome.trials) for outcome in findings.studies[method]]
+    return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)}-{max(counts)}"
+
+
+def _methods(findings: Findings) -> list[str]:
+    """The report's ranking, without its intervals."""
+    standings, metric = findings.standings, findings.metric
+    pairs, rows = standings[0].pairs, []
+    order = ("default", "best", "ensemble", "oracle")
+    selections = [name for name in order if any(name in s.means for s in standings)]
+    uneven = any(standing.pairs != pairs for standing in standings)
+    for s in standings:
+        cells = {"method": s.method} | ({"pairs": str(s.pairs)} if uneven else {})
+        cells["trials"] = _trial_counts(findings, s.method)
+        cells |= {n: findings.number(s.means[n]) if n in s.means else "" for n in selections}
+        for name in findings.baselines:
+            cells[f"vs {name}"] = findings.signed(s.gains[name].mean) if name in s.gains else ""
+        rows.append([text.replace("−", "-") for text in cells.values()])
+    title = f"Target {metric.title}{' (%)' if metric.percent else ''}"
+    lines = [f"{title}, mean of {pairs} pairs" if pairs > 1 else title]
+    lines += _aligned([list(cells), *rows])
+    if not findings.manifest.oracle:
+        gains = f" Gains are the ensemble's, in {metric.gain_unit}." if findings.baselines else ""
+        lines.append(
+            f"Only oracle, the best trial in hindsight, is chosen by target labels.{gains}"
+        )
     return lines
 
 
-def _changes(summary: dict[str, Any]) -> Iterator[str]:
-    for change in summary["changes"][:SHOWN_CHANGES]:
-        leaning = "relies on it" if change["matters"] else "relies little on it alone"
-        yield f"  - {change['sentence']} The model {leaning}."
-    if more := len(summary["shifted_columns"][SHOWN_CHANGES:]):
-        yield f"  - {more:,} more: see report.html."
+def search_lines(search: Search, summary: dict[str, Any] | None, out: Path) -> list[str]:
+    findings = Findings(search)
+    table = _methods(findings) if findings.compares_methods else []
+    if search.delivered:
+        verdict = summary_lines(summary, search.metric, out) if summary else [_NO_VERDICT]
+        if table and search.taught:
+            table.append("The table is of the search alone, before your labels were taught.")
+        return [*table, "", *verdict] if table else verdict
+    counts = ", ".join(f"{name} {_trial_counts(findings, name)}" for name in findings.studies)
+    unlabelled = not any(outcome.pair.truth for outcome in search.outcomes)
+    reason = " Without target labels, they cannot be graded." if unlabelled else ""
+    each = " on each pair" if len(search.manifest.pairs) > 1 else ""
+    return table or [f"Trials{each}: {counts}.{reason}"]
 
 
-def _graded(graded: dict[str, Any], metric: Metric) -> Iterator[str]:
-    constant = graded["constant"]
-    answer = constant["answer"] if metric.regression else repr(constant["answer"])
-    figures = {
-        "this model": graded["figure"],
-        "not adapting": graded["not_adapting"],
-        f"always answering {answer}": constant,
-    }
-    yield f"{metric.label} on the target's labels, {graded['rows']:,} in all (95% intervals):"
-    for name, figure in figures.items():
-        if figure and figure["value"] is not None:
-            ends = Figure(*(figure[part] for part in Figure._fields))
-            interval = "" if ends.low is None else f" ({span(metric, ends)})"
-            yield f"  - {name}: {number(metric, ends.value)}{interval}"
-    if recall := sorted(graded.get("recall", ()), key=lambda row: row["value"]):
-        found = [
-            f"{row['name']!r} {row['value']:.0f}% ({row['found']:,} of {row['rows']:,})"
-            for row in recall[:SHOWN_CLASSES]
-        ]
-        yield f"Recall, the share found of each class, lowest first: {', '.join(found)}."
-
-
-def _adaptation(search: Search, outcome: Outcome) -> str:
-    others = (other for other in search.outcomes if other is not outcome)
-    plain = unadapted_predictions(outcome, next((o for o in others if o.method == "none"), None))
-    ours = first_draw(outcome.prediction()).values
-    changed = distance(ours, plain[0].values) if plain else None
-    return adaptation_in_words(adapts(outcome), changed, outcome.pair.regression)
+def target_lines(ranked: list[Standing]) -> list[str]:
+    title = next((standing.metric.title for standing in ranked if standing.manifest), "")
+    rows = [["target", "verdict", f"estimated {title}", "90% interval"]]
+    for s in ranked:
+        found = s.estimate
+        figures = [amount(found["value"], s.metric), span(found, s.metric)] if found else ["", ""]
+        rows.append([s.name, s.verdict, *figures])
+    return [f"Of {counted(len(ranked), 'target')}: {tally(ranked)}.", *_aligned(rows)]

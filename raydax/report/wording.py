@@ -1,0 +1,75 @@
+"""Figures as text, the same in the terminal and on every page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from raydax import __version__
+from raydax.data.table import counted
+from raydax.evaluation.metrics import Metric
+
+ORACLE_NOTICE = "Target labels steered this search, so none of its figures is label-free."
+UNFINISHED_NOTICE = "The search has not finished. The same command goes on with it."
+NO_SUMMARY = (
+    "summary.json is missing or was edited. The search's command restores it; if not, an earlier "
+    "raydax began the search, and a verdict takes a new one with another --out."
+)
+
+
+def shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return str(value)
+
+
+def rounded(value: float) -> str:
+    """Three digits, in the form that the verdict's sentences have."""
+    return f"{float(f'{value:.3g}'):,.10g}".replace("-", "−")
+
+
+def amount(value: float | None, metric: Metric) -> str:
+    if value is None or pd.isna(value):
+        return "–"
+    return f"{value:.1f}%" if metric.percent else rounded(value)
+
+
+def span(figure: Mapping[str, Any], metric: Metric) -> str:
+    """From a figure's `low` to its `high`; empty if there are too few rows for an interval."""
+    if pd.isna(figure["low"]):
+        return ""
+    return f"{amount(figure['low'], metric)} to {amount(figure['high'], metric)}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{1000 * seconds:.0f} ms"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the rest alone, as in "macro F1"."""
+    return text[:1].upper() + text[1:]
+
+
+def render(template: str, metric: Metric | None, **context: Any) -> str:
+    """A page, with all users' text escaped. Its figures are of `metric`, unless they name one."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("raydax.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        {function.__name__: function for function in (shown, rounded, duration, capitalised)},
+        counted=counted,
+        amount=lambda value, metric=metric: amount(value, metric),
+        span=lambda figure, metric=metric: span(figure, metric),
+    )
+    environment.globals.update(
+        context, metric=metric, version=__version__, oracle_notice=ORACLE_NOTICE
+    )
+    return environment.get_template(template).render()
