@@ -21,7 +21,7 @@ BENCHMARKS = Path(os.environ.get("RAYDAX_DATA", Path(__file__).parents[2] / "sha
 
 # What `-m quick` runs: the folders, and starts of file names, that check most for their time.
 QUICK = {
-    ".": ("test_command_errors", "test_links", "test_released_names"),
+    ".": ("test_command_errors", "test_links"),
     "auto": ("test_estimator",),
     "cluster": ("test_affinity", "test_driver.py", "test_forking"),
     "data": ("",),

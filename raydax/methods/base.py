@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from raydax.errors import InputError, unknown_name
 from raydax.methods.memo import is_known
-from raydax.methods.mistakes import warn_if_target_skipped_steps
+from raydax.methods.mistakes import check_target_steps
 
 Side = Literal["source", "target"]
 SIDES: tuple[Side, Side] = ("source", "target")
@@ -116,7 +116,7 @@ class Adapter(BaseEstimator):
         -------
         self
         """
-        warn_if_target_skipped_steps(self, X_target)
+        check_target_steps(self, X_target)
         Xs, Xt = checked_rows(self, X, first=True), checked_rows(self, X_target)
         self._fit(Xs, checked_labels(y, len(Xs)) if self.uses_labels else None, Xt)
         return self

@@ -20,7 +20,7 @@ from raydax.methods.base import (
 from raydax.methods.learners.base import Context, group_folds
 from raydax.methods.learners.catalogue import as_learner, role_of
 from raydax.methods.learners.foreign import ForeignLearner
-from raydax.methods.mistakes import check_classes, warn_if_target_skipped_steps
+from raydax.methods.mistakes import check_classes, check_target_steps
 from raydax.methods.pipeline import Pipeline
 
 SHARPNESS_ROWS = 1000
@@ -83,8 +83,6 @@ class AdaptedClassifier(ClassifierMixin, _Estimator):
     1.0
     """
 
-    sharpness_ = 1.0
-
     def fit(
         self, X: Any, y: Any, *, X_target: Any, sample_weight: Any = None, groups: Any = None
     ) -> Self:
@@ -105,7 +103,7 @@ class AdaptedClassifier(ClassifierMixin, _Estimator):
         -------
         self
         """
-        warn_if_target_skipped_steps(self, X_target)
+        check_target_steps(self, X_target)
         y = np.ravel(y) if np.asarray(y).shape[:1] == (1,) else y  # as MATLAB's row vectors
         Xs, labels, Xt, context = self._checked(X, y, X_target, sample_weight, groups)
         labels = column_or_1d(labels, warn=True)
@@ -215,7 +213,7 @@ class AdaptedRegressor(RegressorMixin, _Estimator):
         -------
         self
         """
-        warn_if_target_skipped_steps(self, X_target)
+        check_target_steps(self, X_target)
         Xs, outputs, Xt, context = self._checked(X, y, X_target, sample_weight, groups)
         self.output_shape_ = outputs.shape[1:]
         return self.fit_stages(Xs, outputs.astype(float).reshape(len(Xs), -1), Xt, context)

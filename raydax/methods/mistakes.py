@@ -87,9 +87,6 @@ def check_target_steps(estimator: Any, X_target: Any) -> None:
         frame = frame.f_back
 
 
-warn_if_target_skipped_steps = check_target_steps
-
-
 def _skipped_steps(pipeline: Any, given: dict, estimator: Any, X_target: Any) -> list[str]:
     """The steps before the estimator's, if X_target is still the object that the pipeline got."""
     if not isinstance(pipeline, Pipeline):

@@ -34,8 +34,8 @@ class _InvariantProjection(Adapter):
     max_gap : float or None
         If the domains' means are over this many typical distances between source rows apart, that
         direction is projected away first. Such a gap is otherwise the first axis of the start, and
-        no kernel reaches across it, so the descent has little slope by which to leave it. Unless
-        each domain is centred, give 0.25, as the search does.
+        no kernel reaches across it, so the descent has little slope by which to leave it. None
+        never does that, as in the papers.
 
     Attributes
     ----------
@@ -51,7 +51,7 @@ class _InvariantProjection(Adapter):
     dim: int
     steps: int
     dim_rule: str
-    max_gap: float | None = None  # older saved models have none
+    max_gap: float | None
 
     def _measure(self) -> float | Bandwidth:
         """The MMD's relative kernel width, or the Hellinger distance's bandwidth."""
@@ -105,7 +105,7 @@ class DIP(_InvariantProjection):
     >>> from sklearn.datasets import load_iris
     >>> from raydax.methods import DIP
     >>> X, y = load_iris(return_X_y=True)
-    >>> adapter = DIP(dim=2, max_gap=0.25).fit(X, X_target=X + [0, 0, 0, 3])
+    >>> adapter = DIP(dim=2).fit(X, X_target=X + [0, 0, 0, 3])
     >>> abs(adapter.basis_[3]).round(2)  # the column that shifted is left out
     array([0., 0.])
     """
@@ -116,7 +116,7 @@ class DIP(_InvariantProjection):
         steps: int = 3,
         kernel_width: float = 1.0,
         dim_rule: str = "fixed",
-        max_gap: float | None = None,
+        max_gap: float | None = 0.25,
     ) -> None:
         self.dim = dim
         self.steps = steps
@@ -144,7 +144,7 @@ class DIPCC(DIP):
     >>> from sklearn.datasets import load_iris
     >>> from raydax.methods import DIPCC
     >>> X, y = load_iris(return_X_y=True)
-    >>> adapter = DIPCC(dim=2, max_gap=0.25).fit(X, y, X_target=X + [0, 0, 0, 3])
+    >>> adapter = DIPCC(dim=2).fit(X, y, X_target=X + [0, 0, 0, 3])
     >>> adapter.transform(X, "source").shape
     (150, 2)
     """
@@ -158,7 +158,7 @@ class DIPCC(DIP):
         kernel_width: float = 1.0,
         clustering: float = 1.0,
         dim_rule: str = "fixed",
-        max_gap: float | None = None,
+        max_gap: float | None = 0.25,
     ) -> None:
         super().__init__(dim, steps, kernel_width, dim_rule, max_gap)
         self.clustering = clustering
@@ -183,7 +183,7 @@ class SIE(_InvariantProjection):
     >>> from sklearn.datasets import load_iris
     >>> from raydax.methods import SIE
     >>> X, y = load_iris(return_X_y=True)
-    >>> adapter = SIE(dim=2, max_gap=0.25).fit(X, X_target=X + [0, 0, 0, 3])
+    >>> adapter = SIE(dim=2).fit(X, X_target=X + [0, 0, 0, 3])
     >>> abs(adapter.basis_[3]).round(2)  # the column that shifted is left out
     array([0., 0.])
     """
@@ -196,7 +196,7 @@ class SIE(_InvariantProjection):
         shape: str = "diagonal",
         leave_one_out: bool = True,
         dim_rule: str = "fixed",
-        max_gap: float | None = None,
+        max_gap: float | None = 0.25,
     ) -> None:
         self.dim = dim
         self.steps = steps
@@ -227,7 +227,7 @@ class SIECC(SIE):
     >>> from sklearn.datasets import load_iris
     >>> from raydax.methods import SIECC
     >>> X, y = load_iris(return_X_y=True)
-    >>> adapter = SIECC(dim=2, max_gap=0.25).fit(X, y, X_target=X + [0, 0, 0, 3])
+    >>> adapter = SIECC(dim=2).fit(X, y, X_target=X + [0, 0, 0, 3])
     >>> adapter.transform(X, "source").shape
     (150, 2)
     """
@@ -243,7 +243,7 @@ class SIECC(SIE):
         leave_one_out: bool = True,
         clustering: float = 1.0,
         dim_rule: str = "fixed",
-        max_gap: float | None = None,
+        max_gap: float | None = 0.25,
     ) -> None:
         super().__init__(dim, steps, smoothing, shape, leave_one_out, dim_rule, max_gap)
         self.clustering = clustering

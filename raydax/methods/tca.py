@@ -39,7 +39,7 @@ class TCA(Adapter):
         σ, in units of the median squared distance.
     whiten : bool
         Give each component variance 1, as the paper's constraint has it. That makes noise as loud
-        as signal, so the search turns it off: a component is then a direction of length 1.
+        as signal. Without it, a component is a direction of length 1.
 
     Attributes
     ----------
@@ -52,7 +52,7 @@ class TCA(Adapter):
     >>> from raydax.methods import TCA, AdaptedClassifier
     >>> X, y = load_iris(return_X_y=True)
     >>> X_target = X + [0, 0, 0, 3]
-    >>> for model in (AdaptedClassifier(), AdaptedClassifier(TCA(dim=2, whiten=False))):
+    >>> for model in (AdaptedClassifier(), AdaptedClassifier(TCA(dim=2))):
     ...     print(model.fit(X, y, X_target=X_target).score(X_target, y) > 0.7)
     False
     True
@@ -60,7 +60,6 @@ class TCA(Adapter):
 
     works_in_span: ClassVar[bool] = True
     max_rows: ClassVar[int] = 2000
-    whiten = True  # older saved models have none
 
     def __init__(
         self,
@@ -68,7 +67,7 @@ class TCA(Adapter):
         mu: float = 0.1,
         kernel: str = "linear",
         kernel_width: float = 1.0,
-        whiten: bool = True,
+        whiten: bool = False,
     ) -> None:
         self.dim = dim
         self.mu = mu
@@ -148,7 +147,7 @@ class SSTCA(TCA):
         kernel: str = "linear",
         kernel_width: float = 1.0,
     ) -> None:
-        super().__init__(dim, mu, kernel, kernel_width)
+        super().__init__(dim, mu, kernel, kernel_width, whiten=True)
         self.gamma = gamma
         self.locality = locality
         self.k = k

@@ -12,13 +12,15 @@ from raydax.data.writing import atomic_write
 from raydax.errors import InputError
 from raydax.evaluation.ensemble import Ensemble
 from raydax.evaluation.model import Model
+from raydax.migrate.models import lift_state, lifted_header
 from raydax.spec.reading import ReadOptions
+from raydax.store.code_digests import changed_file, code_digests
 from raydax.store.model_archive import Archive
-from raydax.store.model_indices import check_indices
-from raydax.store.model_names import CLASSES, fill_defaults, names_by_path
+from raydax.store.model_names import CLASSES, names_by_path
+from raydax.store.model_parts import check_indices
 from raydax.store.model_trust import load_trusted
 
-FORMAT = 2
+FORMAT = 3
 MODEL_FILE = "model.skops"
 DESCRIPTION_FILE = "model.json"
 
@@ -33,8 +35,9 @@ def model_files(model: Model) -> dict[str, bytes]:
         "encoder": model.encoder.to_dict(),
     }
     rest = {f.name: getattr(model, f.name) for f in fields(model) if f.name not in header}
-    archive = Archive.of({"header": json.dumps(header), **rest})
+    archive = Archive.of({"header": "", **rest})
     archive.use_format_names()
+    archive.header = header | {"code": code_digests(archive.modules())}
     description = header | {"members": model.ensemble.settings}
     if correction := model.ensemble.correction:
         description["taught"] = {"labels": correction.count, "digest": correction.digest}
@@ -71,32 +74,38 @@ def load_model(path: Path | str, trusted: Sequence[str] = ()) -> Model:
         header, archive = _read(file)
         names = [trusted] if isinstance(trusted, str) else list(trusted)
         content, objects = load_trusted(archive, file, Path(path), names)
+        if changed := changed_file(header.get("code", {}), archive.modules()):
+            raise InputError(
+                f"{file} was fitted with another version of your {changed}, and would now predict "
+                "otherwise. Restore that file, or search again with another --out."
+            )
+        ours = {kind: name for name, kind in CLASSES.items()}
         for loaded in objects:
             check_indices(loaded)
-            if type(loaded) in CLASSES.values():
-                fill_defaults(loaded)
+            if kind := next(filter(ours.__contains__, type(loaded).__mro__), None):
+                lift_state(ours[kind], type(loaded), vars(loaded))
+        lift_state("model", Model, content)
         if not isinstance(content["ensemble"], Ensemble):
             raise ValueError("it holds no ensemble")
         del content["header"]
         if later := content.keys() - {field.name for field in fields(Model)}:
             raise InputError(f"{file} holds {min(later)!r}; upgrade raydax to open it")
-        return Model(
-            encoder=TableEncoder.from_dict(header["encoder"]),
-            options=ReadOptions(**header["options"]),
-            method=header["method"],
-            oracle=header["oracle"],
-            **content,
-        )
+        described = {
+            "encoder": TableEncoder.from_dict(header["encoder"]),
+            "options": ReadOptions(**header["options"]),
+            "method": header["method"],
+            "oracle": header["oracle"],
+        }
+        return Model(**content | described)
 
 
 def _read(file: Path) -> tuple[dict[str, Any], Archive]:
     archive = Archive.read(file)
-    # The header is JSON text, which skops stores as JSON in turn.
-    header = json.loads(json.loads(archive.schema["content"]["header"]["content"]))
+    header = archive.header
     if header["format"] > FORMAT:
         raise InputError(f"{file} has format {header['format']}; upgrade raydax to open it")
     archive.use_classes()
-    return header, archive
+    return lifted_header(header), archive
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from typing import Any, Self
 import skops.io
 
 from raydax.errors import InputError
-from raydax.store.model_names import CLASSES, FORMAT_1_NAMES, names_by_path
+from raydax.migrate.models import class_name
+from raydax.store.model_names import CLASSES, names_by_path
 
 Node = dict[str, Any]
 
@@ -61,6 +62,20 @@ class Archive:
             raise ValueError("raydax never wrote this protocol of skops")
         return archive
 
+    @property
+    def header(self) -> dict[str, Any]:
+        """JSON text, which skops stores as JSON in turn. It is read before anything is loaded."""
+        return json.loads(json.loads(self.schema["content"]["header"]["content"]))
+
+    @header.setter
+    def header(self, header: dict[str, Any]) -> None:
+        node = self.schema["content"]["header"]
+        # Its own id, since equal texts elsewhere are the same object.
+        node.update(content=json.dumps(json.dumps(header)), __id__=id(node))
+
+    def modules(self) -> set[str]:
+        return {node["__module__"] for node in self.nodes()}
+
     def nodes(self) -> list[Node]:
         found: list[Node] = []
         sizes: dict[int, int] = {}
@@ -92,9 +107,9 @@ class Archive:
                     node.update(__loader__="TupleNode", content=[node["content"]])
 
     def use_classes(self) -> None:
-        """The reverse, for either format: name our classes by where they are today."""
+        """The reverse: name our classes by where they are today."""
         for node in self.nodes():
-            name = node.get(OUR_NAME) or FORMAT_1_NAMES.get(type_name(node))
+            name = node.get(OUR_NAME) or class_name(type_name(node))
             if name is None:
                 continue
             if name not in CLASSES:

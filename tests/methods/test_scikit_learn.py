@@ -48,14 +48,13 @@ def routing():
 
 @LAST_STEPS
 @pytest.mark.parametrize("first", [StandardScaler(copy=False), MinMaxScaler(), PCA()], ids=repr)
-def test_a_target_that_skips_a_pipelines_steps_draws_one_warning(first, last):
+def test_a_target_that_skips_a_pipelines_steps_is_refused(first, last):
     pipeline = clone(Pipeline([("first", first), ("a", last)]))
-    with pytest.warns(UserWarning, match="'first', but X_target did not.*transform_input") as seen:
+    with pytest.raises(InputError, match="'first', but X_target did not.*transform_input"):
         pipeline.fit(Xs.copy(), ys, a__X_target=Xt)
-    assert sum("X_target did not" in str(warning.message) for warning in seen) == 1
 
 
-def test_so_it_does_in_the_middle_nested_searched_or_routed_untransformed():
+def test_so_it_is_in_the_middle_nested_searched_or_routed_untransformed():
     first, last = ("first", StandardScaler()), ("a", AdaptedClassifier())
     middle = Pipeline([first, ("a", CORAL()), ("last", LinearSVC())])
     nested = Pipeline([first, ("inner", Pipeline([last]))])
@@ -68,7 +67,7 @@ def test_so_it_does_in_the_middle_nested_searched_or_routed_untransformed():
     ]:
         with (
             sklearn.config_context(enable_metadata_routing=routed),
-            pytest.warns(UserWarning, match="'first', but X_target"),
+            pytest.raises(ValueError, match="'first', but X_target"),
         ):
             model.fit(Xs, ys, **{name: Xt})
 

@@ -132,9 +132,9 @@ def test_a_later_model_asks_for_an_upgrade(tmp_path, monkeypatch):
             load_model(tmp_path / name)
 
 
-def test_the_reader_of_format_1_gets_as_far_as_the_formats_number():
+def test_an_earlier_release_gets_as_far_as_the_formats_number():
     content = skops.io.loads(model_files(model_holding())["model.skops"])
-    assert json.loads(content["header"])["format"] == 2
+    assert json.loads(content["header"])["format"] == store.FORMAT
 
 
 def test_equal_arrays_are_stored_once_and_compressed(tmp_path):

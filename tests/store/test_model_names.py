@@ -18,7 +18,8 @@ from sklearn.base import BaseEstimator
 
 import raydax.methods
 from raydax.evaluation.model import Model
-from raydax.store.model_names import CLASSES, FORMAT_1_NAMES
+from raydax.migrate.models import ADDED, FORMAT_1_NAMES, RENAMED
+from raydax.store.model_names import CLASSES
 
 RECORD = Path(__file__).with_name("model_attributes.json")
 # The model's header holds these, as JSON.
@@ -50,7 +51,7 @@ def test_no_class_or_attribute_changed_without_the_format_being_told():
 
 def test_each_class_has_one_name_and_those_of_format_1_remain():
     assert len(set(CLASSES.values())) == len(CLASSES)
-    assert set(FORMAT_1_NAMES.values()) <= set(CLASSES)
+    assert {*FORMAT_1_NAMES.values(), *ADDED, *RENAMED} <= {"model", *CLASSES}
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ class Learner(BaseEstimator):
 
     one_output_ = False
 
-    def fit(self, Z: Any, y: Any, weights: Any = None, *, sample_weight: Any = None) -> Self:
+    def fit(self, Z: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from labelled rows.
 
         Parameters
@@ -95,8 +95,8 @@ class Learner(BaseEstimator):
         y : array of shape (n,) or (n, outputs)
             Classes or quantities. It is quantities if it has two axes, or is floats with two of
             three signs: fractions, over 20 values, and values that hardly repeat.
-        weights, sample_weight : array of shape (n,) or None
-            How much each row counts, under either name.
+        sample_weight : array of shape (n,) or None
+            How much each row counts.
 
         Returns
         -------
@@ -107,8 +107,7 @@ class Learner(BaseEstimator):
         assert_all_finite(y, input_name="y")
         self.one_output_ = y.ndim == 1 and are_quantities(y)
         y = y[:, None].astype(float) if self.one_output_ else y
-        weights = sample_weight if weights is None else weights
-        return self.train(Z, y, Context(checked_weights(weights, len(Z))))
+        return self.train(Z, y, Context(checked_weights(sample_weight, len(Z))))
 
     def scores(self, Z: Any) -> np.ndarray:
         """What the prediction is made from.
@@ -142,17 +141,6 @@ class Learner(BaseEstimator):
         if self.classes_ is not None:
             return self.classes_[scores.argmax(axis=1)]
         return scores[:, 0] if self.one_output_ else scores
-
-    def cross_predict(
-        self, Z: np.ndarray, y: np.ndarray, folds: np.ndarray, weights: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Each row's prediction by a learner that never saw its label."""
-        if is_regression(y):
-            return self.cross_margins(Z, y, folds, Context(weights))
-        if are_quantities(y):
-            return self.cross_margins(Z, y[:, None], folds, Context(weights))[:, 0]
-        classes, numbers = np.unique(y, return_inverse=True)
-        return classes[self.cross_margins(Z, numbers, folds, Context(weights)).argmax(axis=1)]
 
     def train(self, Z: np.ndarray, y: np.ndarray, context: Context = PLAIN) -> Self:
         if (weights := context.weights) is not None:

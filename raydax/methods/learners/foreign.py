@@ -1,6 +1,7 @@
 """Other people's classifiers and regressors, and whole methods, as learners."""
 
 import inspect
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from numbers import Integral
 from typing import Any
@@ -71,8 +72,11 @@ def _is_skadas(estimator: Any) -> bool:
     return is_skada_pipeline(estimator) or takes(estimator, "fit", "sample_domain")
 
 
-def _routing_for(estimator: Any) -> AbstractContextManager[None]:
-    return sklearn.config_context(enable_metadata_routing=_is_skadas(estimator) or None)
+def _routing_for(estimator: Any, extras: Collection[str] = ()) -> AbstractContextManager[None]:
+    """skada needs metadata routing. Under it, other estimators refuse what they did not request."""
+    unrequested = extras and "X_target" not in extras
+    routing = True if _is_skadas(estimator) else False if unrequested else None
+    return sklearn.config_context(enable_metadata_routing=routing)
 
 
 class ForeignLearner(Learner):
@@ -129,7 +133,7 @@ class ForeignLearner(Learner):
         if skadas and context.target is not None:
             Z, y, extras["sample_domain"] = stacked(Z, y, context.target)
         self.estimator_ = estimator
-        with _routing_for(estimator):
+        with _routing_for(estimator, extras):
             estimator.fit(Z.copy(), y.copy(), **extras)
 
     def _samples(self, y: np.ndarray) -> bool:
@@ -189,7 +193,8 @@ class Forest(ForeignLearner):
         totals, counts, rows = 0.0, 0, Z.astype(np.float32)
         for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
             unseen = (np.bincount(drawn, minlength=len(Z)) == 0)[:, None]
-            totals = totals + unseen * tree.tree_.predict(rows).reshape(len(Z), -1)
+            predict = tree.predict if forest.classes_ is None else tree.predict_proba
+            totals = totals + unseen * predict(rows, check_input=False).reshape(len(Z), -1)
             counts = counts + unseen
         means = totals / np.maximum(counts, 1)
         if forest.classes_ is None:

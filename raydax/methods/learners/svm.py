@@ -1,10 +1,13 @@
 """Support vector machines: libsvm on a shared Gram matrix, or a primal solver for large data."""
 
 import functools
+import warnings
 
 import numpy as np
+import sklearn
 from scipy import optimize
-from sklearn.svm import _libsvm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
 
 from raydax.errors import InputError
 from raydax.geometry.kernels import gaussian_kernel
@@ -28,24 +31,6 @@ DUAL_ITERATIONS = 200_000
 PRIMAL_ITERATIONS = 100
 
 
-def _libsvm_fit(gram: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float) -> tuple:
-    """Support rows, their coefficients (classes − 1, support) and the pairs' intercepts.
-
-    This is the call that `SVC(kernel="precomputed")` makes, after checks that cost twice as much.
-    """
-    _libsvm.set_verbosity_wrap(0)
-    support, _, _, coefficients, intercepts, *_ = _libsvm.fit(
-        np.ascontiguousarray(gram),
-        y.astype(float),
-        kernel="precomputed",
-        C=C,
-        sample_weight=np.empty(0) if weights is None else np.array(weights, dtype=float),
-        class_weight=np.ones(y.max() + 1),
-        max_iter=DUAL_ITERATIONS,
-    )
-    return support, coefficients, intercepts
-
-
 def _solve_dual(
     gram: np.ndarray, y: np.ndarray, weights: np.ndarray | None, C: float, one_vs_rest: bool
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +42,14 @@ def _solve_dual(
     if one_vs_rest:
         parts = [_solve_dual(gram, (y != c) * 1, weights, C, False) for c in range(classes)]
         return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
-    support, compact, intercepts = _libsvm_fit(gram, y, weights, C)
+    svm = SVC(C=C, kernel="precomputed", max_iter=DUAL_ITERATIONS, random_state=0)
+    with (
+        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        svm.fit(gram, y, sample_weight=weights)
+    sign = -1 if classes == 2 else 1  # with two classes, SVC is positive for the second
+    support, compact, intercepts = svm.support_, sign * svm.dual_coef_, sign * svm.intercept_
     coefficients = np.zeros((len(y), len(intercepts)))
     coefficients[support[:, None], _duels(classes)[0][y[support]]] = compact.T
     return coefficients, intercepts
@@ -146,7 +138,7 @@ class _SVM(Learner):
 
     C: float
     one_vs_rest: bool
-    balanced = False
+    balanced: bool
 
     def _costs(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
         if not self.balanced:

@@ -1,4 +1,10 @@
-"""Checks on the arrays that compiled code follows without checking: trees and sparse matrices."""
+"""What scikit-learn's saved estimators are made of, and checks on the indices in those parts.
+
+Compiled code follows the indices of trees and sparse matrices without checking them.
+
+PRIVATE REACH: a saved estimator consists of scikit-learn's private classes and attributes, so
+judging one must name them. The tests save and open an estimator of each kind, to notice a change.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +18,40 @@ from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
 from sklearn.tree._tree import Tree
+
+# By skops's loader, the parts that skops does not know.
+PARTS = {
+    "TreeNode": ["sklearn.tree._tree.Tree"],
+    "SparseMatrixNode": [f"scipy.sparse._{s}.{s}_*" for s in ("bsr", "coo", "csc", "csr", "dia")],
+    "DTypeNode": ["numpy.dtype"],
+    "DictNode": ["sklearn.utils._bunch.Bunch"],
+    "ObjectNode": [
+        "sklearn._loss.loss.HalfTweedieLoss",
+        "sklearn._loss.loss.HalfTweedieLossIdentity",
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        "sklearn.gaussian_process.kernels.[A-Z]*",
+        "sklearn.metrics._dist_metrics.ChebyshevDistance64",
+        "sklearn.metrics._dist_metrics.EuclideanDistance64",
+        "sklearn.metrics._dist_metrics.ManhattanDistance64",
+        "sklearn.metrics._dist_metrics.MinkowskiDistance64",
+        "sklearn.metrics._scorer._PassthroughScorer",
+        "sklearn.model_selection._split.*Fold",
+        "sklearn.model_selection._split.*Split",
+        "sklearn.neighbors._ball_tree.BallTree",
+        "sklearn.neighbors._kd_tree.KDTree",
+        "sklearn.neural_network._stochastic_optimizers.*Optimizer",
+        "sklearn.utils._metadata_requests.*MetadataRequest",
+    ],
+    # The statistics by which SelectKBest and its kin rank features.
+    "FunctionNode": [
+        "sklearn.feature_selection._mutual_info.mutual_info_classif",
+        "sklearn.feature_selection._mutual_info.mutual_info_regression",
+        "sklearn.feature_selection._univariate_selection.chi2",
+        "sklearn.feature_selection._univariate_selection.f_classif",
+        "sklearn.feature_selection._univariate_selection.f_regression",
+    ],
+}
 
 
 def check_indices(loaded: object) -> None:
