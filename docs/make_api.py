@@ -34,7 +34,7 @@ and attributes that are not on this page serve the search, and are not meant for
 HANDED = (Result, TargetsResult, Model)
 # What the search calls between the stages, on arrays that it has already checked.
 INTERNAL = {
-    *("scale", "weighted", "reduce", "adapt", "learn", "validate", "cross_predict", "fit_stages"),
+    *("scale", "weighted", "reduce", "adapt", "learn", "validate", "fit_stages"),
     *("embed", "margins", "predict_rows", "new_learner", "source_weights", "set_params"),
     *("train", "cross_margins", "compact", "penalty", "span", "features", "applies"),
     *("drift_of", "output_names", "table_of", "alone"),

@@ -156,13 +156,6 @@ class Pipeline(BaseEstimator):
         self._learn(adapted, y, context, None)
         return margins
 
-    def cross_predict(
-        self, reduced: Pair, adapted: Pair, y: np.ndarray, folds: np.ndarray
-    ) -> np.ndarray:
-        """Each source row's prediction by stages that never saw its label. Call after `adapt`."""
-        margins = copy.copy(self).validate(reduced, adapted, y, folds, PLAIN)
-        return decided(margins, is_regression(y))
-
     def fit_stages(
         self,
         Xs: np.ndarray,

@@ -155,20 +155,6 @@ class Refinement(BaseEstimator):
         """A fitted and refined copy of `learner`."""
         return self.learn(learner, Zs, y, Context(weights, target=Zt))[0]
 
-    def cross_predict(
-        self,
-        learner: Learner,
-        Zs: np.ndarray,
-        y: np.ndarray,
-        Zt: np.ndarray,
-        weights: np.ndarray | None,
-        folds: np.ndarray,
-    ) -> np.ndarray:
-        """Each source row's prediction by the learner that refinement starts from."""
-        if self.applies(y) and isinstance(learner, Ridge):
-            learner, Zs = Ridge(learner.alpha), copy.copy(learner).span(Zs, Zt).features(Zs)
-        return learner.cross_predict(Zs, y, folds, weights)
-
     def learn(
         self,
         learner: Learner,

@@ -19,7 +19,7 @@ def test_ridge_and_its_leave_one_out_equal_scikit_learns():
     theirs = like_ours(Z, 0.7)
     np.testing.assert_allclose(Ridge(0.7).fit(Z, y).predict(Z), theirs.fit(Z, y).predict(Z))
     np.testing.assert_allclose(
-        Ridge(0.7).cross_predict(Z, y, np.arange(30) % 5),
+        Ridge(0.7).cross_margins(Z, y, np.arange(30) % 5),
         cross_val_predict(theirs, Z, y, cv=LeaveOneOut()),
     )
 

@@ -58,7 +58,9 @@ class TestAgainstSVC:
         theirs = reference(learner, Z)
         theirs = OneVsRestClassifier(theirs) if one_vs_rest else theirs
         expected = cross_val_predict(theirs, normalised(Z, Z), y, cv=PredefinedSplit(folds))
-        ours = learner(C=3, one_vs_rest=one_vs_rest).cross_predict(Z, y, folds)
+        classes, numbers = np.unique(y, return_inverse=True)
+        margins = learner(C=3, one_vs_rest=one_vs_rest).cross_margins(Z, numbers, folds)
+        ours = classes[margins.argmax(axis=1)]
         assert np.mean(ours == expected) > 0.99
 
 
@@ -82,7 +84,6 @@ def test_the_primal_rbf_machine_learns_a_ring(monkeypatch):
 def test_a_single_class_is_predicted(learner):
     Z, y = np.eye(4), np.full(4, 3)
     assert list(learner().fit(Z, y).predict(Z)) == [3] * 4
-    assert list(learner().cross_predict(Z, y, np.arange(4) % 2)) == [3] * 4
 
 
 def test_an_svm_refuses_outputs():
