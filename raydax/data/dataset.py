@@ -1,5 +1,7 @@
 """Domains, and the data set that groups them with its defaults."""
 
+import shlex
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,6 +25,11 @@ class Decision:
     kind: str
     reason: str
     option: str
+
+    @classmethod
+    def overruled_by(cls, flag: str, column: str, kind: str, reason: str) -> "Decision":
+        """`flag` takes the column's name."""
+        return cls(column, kind, reason, flag and f"{flag} {shlex.quote(column)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +73,7 @@ class Dataset:
     targets: by (source, target), the target with its labels in that source's spelling.
     marks: how many of the last features only say that a cell was empty.
     refusals: why a domain cannot be a source.
-    decisions: what the columns were taken for. The notes say the same in words.
+    decisions: what the columns were taken for.
     """
 
     name: str
@@ -82,6 +89,19 @@ class Dataset:
     marks: int = 0
     refusals: dict[str, str] = field(default_factory=dict)
     decisions: tuple[Decision, ...] = ()
+
+    @property
+    def decision_notes(self) -> list[str]:
+        """The decisions in words, with one sentence for all columns that share a reason."""
+        groups = defaultdict(list)
+        for decision in self.decisions:
+            groups[decision.kind, decision.reason].append(decision)
+        notes = []
+        for (kind, reason), (first, *others) in groups.items():
+            more = f" and {len(others):,} more" if others else ""
+            subject = f"Column {first.column!r}{more}, {kind}: " if first.column else ""
+            notes.append(subject + reason + (first.option and f" Overrule with {first.option}."))
+        return notes
 
     def pair(self, source: str, target: str) -> tuple[Domain, Domain]:
         """The domain to learn from, and the one to predict and to grade."""

@@ -5,16 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from raydax.data.columns import ColumnRemarks, fit_encoder
 from raydax.data.encoding import TableEncoder
 from raydax.data.files import read_file
 from raydax.data.formats import ALL_FORMATS, FORMATS, PACKED, is_aside, stem_of
 from raydax.data.roles import features_of
-from raydax.data.table import Remarks, Table, counted, listing
+from raydax.data.table import Table, counted, listing
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
 
-def read_tables(folder: Path, options: ReadOptions, version: int) -> dict[str, Table]:
+def read_tables(folder: Path, options: ReadOptions) -> dict[str, Table]:
     """By domain, in name order. One file's columns help to find the others' headers and rows."""
     files, others = _domain_files(folder, options)
     guide_name, guide = _guide(files, options)
@@ -25,8 +26,8 @@ def read_tables(folder: Path, options: ReadOptions, version: int) -> dict[str, T
     }
     for file in others:
         try:
-            if version < 2:
-                raise InputError("this search began without it.")
+            if "further-files" in options.skip:
+                raise InputError("the step further-files is skipped.")
             if stem_of(file) in tables:
                 raise InputError(f"another file is the domain {stem_of(file)!r}.")
             table = read_file(file, options, names, len(names))
@@ -61,25 +62,22 @@ def _guide(files: dict[str, Path], options: ReadOptions) -> tuple[str, Table]:
 
 
 def common_encoder(
-    tables: list[Table], options: ReadOptions, remarks: Remarks, version: int
+    tables: list[Table], options: ReadOptions, remarks: ColumnRemarks
 ) -> TableEncoder:
-    """`tables` hold just features. One of them fixes the columns' order, kinds and medians.
-
-    In version 1 that is the first. Since then it is the largest, whatever the files are called.
-    """
-    if version > 1:
+    """`tables` hold just features. The largest fixes the columns' order, kinds and medians."""
+    if "largest-file" not in options.skip:
         tables = sorted(tables, key=_size_and_content, reverse=True)
     first = tables[0]
     if all(table.layout == "indexed" for table in tables):
         first = max(tables, key=lambda table: len(table.columns))
     others = [table for table in tables if table is not first]
-    if version > 1 and first.layout == "named":
+    if first.layout == "named":
         named = [table for table in others if table.layout == "named"]
         shared = first.without(c for c in first.columns if not all(t.find(c.name) for t in named))
         if lacking := [c.name for c in first.without(shared.columns).columns]:
             remarks.warnings.append(f"Left out {listing(lacking)}, which some files lack.")
         first = shared
-    return TableEncoder.fit(first, options, remarks, version, others)[0]
+    return fit_encoder(first, None, options, remarks, others)[0]
 
 
 def _size_and_content(table: Table) -> tuple[int, bytes]:

@@ -5,11 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raydax.data.categories import Vocabulary, lookalike_warnings, spelling_key
-from raydax.data.columns import category_cells
+from raydax.data.categories import (
+    Vocabulary,
+    category_cells,
+    filled,
+    lookalike_warnings,
+    spelling_key,
+)
+from raydax.data.columns import ColumnRemarks, applies, is_padded
+from raydax.data.dataset import Decision
 from raydax.data.limits import MAX_CLASSES
+from raydax.data.missing_codes import USUAL_CODES, Span, find_codes, is_code
 from raydax.data.numbers import EMPTY_SPELLINGS, NumberReader, read_number
-from raydax.data.table import Column, Remarks, Table, cell_text, listing, loose
+from raydax.data.table import Column, Table, cell_text, listing, loose
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
@@ -25,25 +33,60 @@ class Labels:
     known: np.ndarray
 
 
+def with_task(
+    labels: list[list[Column]], options: ReadOptions, remarks: ColumnRemarks
+) -> ReadOptions:
+    """The options, for a regression if no task is given and all tables' `labels` are quantities."""
+    columns = [column for columns in labels for column in columns]
+    if options.task or not columns or any(_signs_of_quantities(c, options) < 2 for c in columns):
+        return options
+    reason = "Its labels are quantities, so the search is a regression."
+    remarks.notes.append(f"The labels in {columns[0].name!r} are quantities: this is a regression.")
+    remarks.decisions.append(Decision(columns[0].name, "quantity", reason, "--task classification"))
+    return options.model_copy(update={"task": "regression"})
+
+
+def _signs_of_quantities(column: Column, options: ReadOptions) -> int:
+    """0 for classes, 2 or more for quantities, and 1 for numbers that could be either.
+
+    The signs are fractions, over 20 values, and more values than half the rows.
+    """
+    if column.worded or (column.is_text and column.typed):
+        return 0
+    texts, codes = category_cells(column, options.unlabelled)
+    names = filled(sorted(set(texts)))
+    if not _all_numbers(names[:MAX_CLASSES]):
+        return 0
+    numbers = [read_number(name, ".") or read_number(name, ",") for name in names[:MAX_CLASSES]]
+    fractions, many = any(number and number % 1 for number in numbers), len(names) > 20
+    hardly_repeats = 2 * len(names) > np.array([text != "" for text in texts])[codes].sum()
+    signs = fractions + many + int(hardly_repeats)
+    if not fractions and signs < 2:
+        return 0
+    return 1 if column.categorical or is_padded(column) else signs
+
+
 def source_labels(
-    table: Table, columns: list[Column], options: ReadOptions, remarks: Remarks
+    table: Table, columns: list[Column], options: ReadOptions, remarks: ColumnRemarks
 ) -> Labels:
     if options.task == "regression":
-        return _outputs(table, columns, options)
+        return _outputs(table, columns, None, options, remarks)
     column = _only_column(table, columns)
     place = f"{table.origin}, column {column.name!r}"
     texts, codes = category_cells(column, options.unlabelled)
     names = sorted(set(texts) - {""})
     known = np.array([text != "" for text in texts])[codes]
-    numbers = [read_number(name, ".") or read_number(name, ",") for name in names[:MAX_CLASSES]]
-    if options.task is None and not (column.worded or (column.is_text and column.typed)):
-        fractions = any(number and number % 1 for number in numbers)
-        hardly_repeats = len(names) > max(20, known.sum() / 2)
-        if _all_numbers(names[:MAX_CLASSES]) and (fractions or hardly_repeats):
-            raise InputError(
-                f"{place} holds numbers that look like quantities ({listing(names, 3)}). "
-                "Say --task regression, or --task classification if they are classes."
-            )
+    if options.task is None and _signs_of_quantities(column, options):
+        raise InputError(
+            f"{place} holds numbers that look like quantities ({listing(names, 3)}). "
+            "Say --task regression, or --task classification if they are classes."
+        )
+    negative = [name for name in names if name.startswith("-")]
+    if len(names) > 2 and len(negative) == 1 and _is_code(negative[0], column, options):
+        raise InputError(
+            f"{place} has {negative[0]} among its classes. Give --unlabelled={negative[0]} if it "
+            f"means no label, or --as-is {column.name} if it is a class."
+        )
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"{place} is past the limit of {MAX_CLASSES:,} classes. "
@@ -73,7 +116,7 @@ def target_labels(
                 f"{table.origin} has {len(columns)} of the source's {source.shape[1]} outputs. "
                 "Give all of them or none."
             )
-        return _outputs(table, columns, options)
+        return _outputs(table, columns, source, options, ColumnRemarks())
     column = _only_column(table, columns)
     classes = np.unique(source)
     spellings = Vocabulary(cell_text(value) for value in classes)
@@ -86,7 +129,11 @@ def target_labels(
             index = spellings.find(text[:-1])
         if index is not None:
             values.append(classes[index])
-        elif not text or (classes.dtype.kind != "U" and key in EMPTY_SPELLINGS):
+        elif (
+            not text
+            or (classes.dtype.kind != "U" and key in EMPTY_SPELLINGS)
+            or _is_code(key, column, options)
+        ):
             values.append(classes[0])
             known[code] = False
         elif classes.dtype.kind == "U":
@@ -125,7 +172,29 @@ def _as_given(column: Column, texts: list[str], codes: np.ndarray) -> np.ndarray
     return np.array(texts)[codes] if column.is_text else np.array(column.cells)
 
 
-def _outputs(table: Table, columns: list[Column], options: ReadOptions) -> Labels:
+def _is_code(label: str, column: Column, options: ReadOptions) -> bool:
+    """Whether a class is spelt like -999. Smaller ones, such as -1, are classes like any other."""
+    number = read_number(label, ".") or 0
+    return (
+        number <= -99 and number in USUAL_CODES and applies("missing-codes", column.name, options)
+    )
+
+
+def _outputs(
+    table: Table,
+    columns: list[Column],
+    source: np.ndarray | None,
+    options: ReadOptions,
+    remarks: ColumnRemarks,
+) -> Labels:
+    """`source`: the (rows, outputs) labels that these are like, if they are a target's."""
     numbers = NumberReader(table, options.decimal, options.unlabelled, "--unlabelled")
     values = np.column_stack([numbers.read(column) for column in columns])
+    for place, (column, output) in enumerate(zip(columns, values.T, strict=True)):
+        if applies("missing-codes", name := column.name, options):
+            known = {name: None if source is None else Span.of(source[:, place])}
+            # A common value far above the rest, or a 0, may well be what there is to predict.
+            if codes := find_codes({name: output}, known, lambda _, value: value >= 0).get(name):
+                output[is_code(output, codes, None)] = np.nan
+                remarks.found_codes(name, codes, table.origin)
     return Labels(values, ~np.isnan(values).any(axis=1))

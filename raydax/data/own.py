@@ -9,24 +9,32 @@ from typing import Any
 
 import numpy as np
 
-from raydax.data.by_domain import DomainTable
-from raydax.data.columns import category_cells
+from raydax.data.categories import category_cells
+from raydax.data.columns import ColumnRemarks, check_target, extended
 from raydax.data.dataset import Dataset, Decision, Domain, check_target_rows
 from raydax.data.encoding import TableEncoder
 from raydax.data.files import read_file
 from raydax.data.folder import common_encoder, read_tables
 from raydax.data.frames import as_table, label_columns, retyped, with_index_column
+from raydax.data.labels import with_task
 from raydax.data.roles import (
     features_of,
     groups_of,
     ids_as_typed,
     label_columns_of,
     warn_of_label_copies,
-    warn_of_repeated_ids,
     weights_of,
 )
-from raydax.data.sides import as_target, dataset_of, labelled_part, source_of, with_labels
-from raydax.data.stacking import SOURCE_COLUMN, stacked
+from raydax.data.sides import (
+    as_target,
+    dataset_of,
+    found_groups,
+    labelled_part,
+    own_columns,
+    source_of,
+    with_labels,
+)
+from raydax.data.stacking import SOURCE_COLUMN, DomainTable, stacked
 from raydax.data.table import Remarks, Table, counted
 from raydax.data.unheeded import heeded_by
 from raydax.errors import InputError
@@ -54,7 +62,7 @@ class Sources:
     domain: Domain
     encoder: TableEncoder
     options: ReadOptions
-    remarks: Remarks
+    remarks: ColumnRemarks
 
     def with_target(self, target: Any) -> OwnData:
         """`target` is a path, a data frame or a table."""
@@ -68,8 +76,11 @@ class Sources:
             ids = ids_as_typed(
                 table.find(options.id) if optional else table.require(options.id, "--id")
             )
-        features = self.encoder.encode(features_of(table, options), remarks)
+        offered = features_of(table, options)
+        encoder, parsed = extended(self.encoder, offered, options, remarks)
+        features = encoder.encode(parsed, remarks)
         check_target_rows(table.origin, len(table))
+        check_target(encoder, self.domain, offered, features, options, remarks)
         target = as_target(Domain("target", features), table, self.domain, options, remarks)
         if target.known is not None:
             remarks.notes.append(
@@ -77,9 +88,9 @@ class Sources:
                 "used for grading only."
             )
         domains = {"source": self.domain, "target": target}
-        dataset = dataset_of("own", domains, self.encoder, options, remarks)
+        dataset = dataset_of("own", domains, encoder, options, remarks)
         dataset = replace(dataset, pairs=(("source", "target"),))
-        return OwnData(dataset, self.encoder, ids, remarks.gaps)
+        return OwnData(dataset, encoder, ids, remarks.gaps)
 
     def with_part(self, whole: DomainTable, sources: Sequence[str], target: str | None) -> OwnData:
         """`sources` and `target` are values of the table's domain column."""
@@ -93,48 +104,56 @@ class Sources:
         return replace(self, remarks=remarks).with_target(whole.part([value]))
 
 
-def sources_from(given: dict[str, Any], options: ReadOptions, version: int) -> Sources:
-    """From paths or data frames, by name. Their order changes nothing.
+def _sources(
+    table: Table, options: ReadOptions, several: bool, roles: dict[str, Any] | None = None
+) -> Sources:
+    """`roles` are options that name the columns which were added to the table."""
+    remarks = ColumnRemarks()
+    options = with_task([label_columns_of(table, options)], options, remarks)
+    named = options.model_copy(update=roles)
+    return Sources(*source_of(table, named, remarks, several), options, remarks)
 
-    `version` names the encoder's rules, here and in the other loaders: see `TableEncoder.fit`.
-    """
-    remarks = Remarks()
+
+def sources_from(given: dict[str, Any], options: ReadOptions, version: int = 0) -> Sources:
+    """From paths or data frames, by name. Their order changes nothing."""
     if len(given) == 1:
-        table = open_table(next(iter(given.values())), "the source", options)
-        return Sources(*source_of(table, options, remarks, version), options, remarks)
-    tables = {}
-    for name in sorted(given):
-        table = open_table(given[name], f"the source {name!r}", options)
+        return _sources(
+            open_table(next(iter(given.values())), "the source", options), options, False
+        )
+    tables = {n: open_table(given[n], f"the source {n!r}", options) for n in sorted(given)}
+    remarks = ColumnRemarks()
+    options = with_task([label_columns_of(t, options) for t in tables.values()], options, remarks)
+    for name, table in tables.items():
         remarks.notes += table.notes
         tables[name] = labelled_part(table, options, remarks, fewest=1)[1]
-        if options.group is None:
-            warn_of_repeated_ids(tables[name], options, remarks)
     table = stacked(tables, options, remarks)
-    rest: dict[str, Any] = {"domain": SOURCE_COLUMN, "ignore": [], "id": None}
+    rest: dict[str, Any] = {"domain": SOURCE_COLUMN, "ignore": []}
     rest["categorical"] = list(filter(table.find, options.categorical))
-    source = source_of(table, options.model_copy(update=rest), remarks, version, several=True)
+    source = source_of(table, options.model_copy(update=rest), remarks, several=True)
     return Sources(*source, options, remarks)
 
 
 def sources_in(
-    whole: DomainTable, given: Sequence[str | None], options: ReadOptions, version: int
+    whole: DomainTable, given: Sequence[str | None], options: ReadOptions, version: int = 0
 ) -> Sources:
     """From the rows that have one of these values in the table's domain column."""
-    values, remarks = sorted({whole.value(value, "--source") for value in given}), Remarks()
+    values = sorted({whole.value(value, "--source") for value in given})
     part = whole.part(values)
-    if version > 1:
-        # In a frame, a gap among the target's labels would turn the source's True into text.
-        part = retyped(part, label_columns_of(part, options))
+    # In a frame, a gap among the target's labels would turn the source's True into text.
+    part = retyped(part, label_columns_of(part, options))
+    sources = _sources(part, options, len(values) > 1)
     for value in values if len(values) > 1 else ():
-        labelled_part(whole.part([value]), options, Remarks(), fewest=1)
-    return Sources(*source_of(part, options, remarks, version, len(values) > 1), options, remarks)
+        labelled_part(whole.part([value]), sources.options, ColumnRemarks(), fewest=1)
+    return sources
 
 
-def sources_of_arrays(X: Any, y: Any, options: ReadOptions, version: int, **by_row: Any) -> Sources:
+def sources_of_arrays(
+    X: Any, y: Any, options: ReadOptions, version: int = 0, **by_row: Any
+) -> Sources:
     """`by_row` are the `groups`, `weights` and `domains` of the rows of `X`, or None."""
     if y is None and not options.label:
         raise InputError("y is None. Give the source's labels.")
-    table, named, remarks = table_of_arrays(X, y, "", options), options, Remarks()
+    table, roles = table_of_arrays(X, y, "", options), {}
     for name, values in by_row.items():
         if values is None:
             continue
@@ -145,9 +164,8 @@ def sources_of_arrays(X: Any, y: Any, options: ReadOptions, version: int, **by_r
             raise InputError(f"{name} has {len(columns):,} columns. Give one value for each row.")
         column = replace(columns[0], name=f"({name})")
         table = replace(table, columns=[*table.columns, column])
-        named = named.model_copy(update={role: column.name})
-    several = by_row.get("domains") is not None
-    return Sources(*source_of(table, named, remarks, version, several), options, remarks)
+        roles[role] = column.name
+    return _sources(table, options, by_row.get("domains") is not None, roles)
 
 
 def table_of_arrays(features: Any, labels: Any, suffix: str, options: ReadOptions) -> Table:
@@ -157,9 +175,9 @@ def table_of_arrays(features: Any, labels: Any, suffix: str, options: ReadOption
     return replace(rows, carried=label_columns(labels, len(rows), f"y{suffix}"))
 
 
-def load_own(source: Any, target: Any, options: ReadOptions, *, version: int = 1) -> OwnData:
+def load_own(source: Any, target: Any, options: ReadOptions, *, version: int = 0) -> OwnData:
     """Each of `source` and `target` is a path or a data frame."""
-    return sources_from({"source": source}, options, version).with_target(target)
+    return sources_from({"source": source}, options).with_target(target)
 
 
 def load_arrays(
@@ -169,27 +187,29 @@ def load_arrays(
     y_target: Any = None,
     options: ReadOptions | None = None,
     *,
-    version: int = 1,
+    version: int = 0,
     **by_row: Any,
 ) -> OwnData:
     """From arrays, sparse matrices, lists or data frames."""
-    sources = sources_of_arrays(X, y, options := options or ReadOptions(), version, **by_row)
+    sources = sources_of_arrays(X, y, options := options or ReadOptions(), **by_row)
     return sources.with_target(table_of_arrays(X_target, y_target, "_target", options))
 
 
 def load_table(
-    path: Any, options: ReadOptions, source: str | None, target: str | None, *, version: int = 1
+    path: Any, options: ReadOptions, source: str | None, target: str | None, *, version: int = 0
 ) -> OwnData:
     """From one table, in whose `options.domain` column `source` and `target` are values."""
     whole = DomainTable(open_table(path, "the table", options), options.domain)
-    return sources_in(whole, [source], options, version).with_part(whole, [str(source)], target)
+    return sources_in(whole, [source], options).with_part(whole, [str(source)], target)
 
 
-def load_folder(path: Path, options: ReadOptions, *, version: int = 1) -> Dataset:
+def load_folder(path: Path, options: ReadOptions, *, version: int = 0) -> Dataset:
     """A domain from each file, named by its stem."""
-    tables, remarks = read_tables(path, options, version), Remarks()
+    tables, remarks = read_tables(path, options), ColumnRemarks()
+    labelled = [name for name, table in tables.items() if _has_labels(table, options)]
+    options = with_task([label_columns_of(tables[n], options) for n in labelled], options, remarks)
     features = {name: features_of(table, options) for name, table in tables.items()}
-    encoder = common_encoder(list(features.values()), options, remarks, version)
+    encoder = common_encoder(list(features.values()), options, remarks)
     remarks.notes += [note for table in tables.values() for note in table.notes]
     rows = {name: Domain(name, encoder.encode(table, remarks)) for name, table in features.items()}
     domains, refusals = dict(rows), {}
@@ -199,7 +219,6 @@ def load_folder(path: Path, options: ReadOptions, *, version: int = 1) -> Datase
         except InputError as error:
             # Its labels may be meant for grading only, and those never stop a search.
             refusals[name] = str(error)
-    labelled = [name for name, table in tables.items() if _has_labels(table, options)]
     if len(refusals) == len(tables):
         raise InputError(refusals[(labelled or list(tables))[0]])
     for name, reason in refusals.items():
@@ -218,7 +237,8 @@ def load_folder(path: Path, options: ReadOptions, *, version: int = 1) -> Datase
                 targets[source, name] = rows[name]
                 remarks.warnings.append(f"{source} to {name} is not graded: {error}")
     dataset = dataset_of(path.resolve().name, domains, encoder, options, remarks)
-    return replace(dataset, targets=targets, refusals=refusals)
+    notes = (*dataset.notes, *dataset.decision_notes)
+    return replace(dataset, notes=notes, targets=targets, refusals=refusals)
 
 
 def read_new_rows(
@@ -251,7 +271,11 @@ def _has_labels(table: Table, options: ReadOptions) -> bool:
 
 
 def _as_source(
-    domain: Domain, table: Table, encoder: TableEncoder, options: ReadOptions, remarks: Remarks
+    domain: Domain,
+    table: Table,
+    encoder: TableEncoder,
+    options: ReadOptions,
+    remarks: ColumnRemarks,
 ) -> Domain:
     """A folder's domain with its own labels. It keeps the rows without one, to be predicted."""
     labels, table = labelled_part(table, options, remarks)
@@ -263,8 +287,11 @@ def _as_source(
         filled[labels.known] = values
         return filled
 
-    groups, weights = groups_of(table, options, remarks), weights_of(table, options)
-    parsed = encoder.parsed(features_of(table, options))
-    warn_of_label_copies(parsed, labels.values[labels.known], remarks)
+    groups, weights = groups_of(table, options), weights_of(table, options)
+    if groups is None:
+        features = domain.features[labels.known]
+        groups = found_groups(table, features, encoder, None, options, remarks)
+    parsed = extended(encoder, features_of(table, options), options, ColumnRemarks())[1]
+    warn_of_label_copies(own_columns(encoder, parsed), labels.values[labels.known], remarks)
     domain = with_labels(domain, labels)
     return replace(domain, groups=in_every_row(groups), weights=in_every_row(weights))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from raydax.data.categories import spelling_key
-from raydax.data.columns import category_cells
+from raydax.data.categories import category_cells, spelling_key
+from raydax.data.columns import ColumnRemarks
 from raydax.data.matrices import TOGETHER
 from raydax.data.numbers import NumberReader
-from raydax.data.table import Column, Remarks, Table, cell_text, counted, listing
+from raydax.data.table import Column, Table, cell_text, listing
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 
@@ -34,6 +34,8 @@ def features_of(table: Table, options: ReadOptions, required: bool = False) -> T
     if required:
         for name in options.ignore:
             table.require(name, "--ignore")
+        for name in options.as_is if not table.carried else ():
+            table.require(name, "--as-is")
     return table.without(map(table.find, (*options.roles, *options.ignore)))
 
 
@@ -46,23 +48,28 @@ def ids_as_typed(ids: Column | None) -> np.ndarray | None:
     return np.array(texts)[codes]
 
 
-def groups_of(table: Table, options: ReadOptions, remarks: Remarks) -> np.ndarray | None:
-    """(rows,) a source's groups, numbered from 0 in the order of their names."""
-    if options.group is None:
-        warn_of_repeated_ids(table, options, remarks)
-        return None
-    column = table.require(options.group, "--group")
+def numbered_by(table: Table, name: str, role: str) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted values of the column with this role, and (rows,) each row's place among them."""
+    column = table.require(name, f"--{role}")
     texts, codes = category_cells(column, ())
     if "" in texts:
         row = int(np.array([not text for text in texts])[codes].argmax())
-        raise table.fault(column, row, "is no group. Give every source row one.")
+        raise table.fault(column, row, f"is no {role}. Give every source row one.")
     names, numbers = np.unique(texts, return_inverse=True)
+    return names, numbers[codes].astype(np.int64)
+
+
+def groups_of(table: Table, options: ReadOptions) -> np.ndarray | None:
+    """(rows,) the groups that a source's column names, numbered from 0."""
+    if options.group is None:
+        return None
+    names, groups = numbered_by(table, options.group, "group")
     if len(names) < 2:
         raise InputError(
-            f"{table.origin}, column {column.name!r} has only the group {listing(names)}. "
+            f"{table.origin}, column {options.group!r} has only the group {listing(names)}. "
             "Cross-validation needs two or more."
         )
-    return numbers[codes].astype(np.int64)
+    return groups
 
 
 def weights_of(table: Table, options: ReadOptions) -> np.ndarray | None:
@@ -81,20 +88,7 @@ def weights_of(table: Table, options: ReadOptions) -> np.ndarray | None:
     return weights
 
 
-def warn_of_repeated_ids(table: Table, options: ReadOptions, remarks: Remarks) -> None:
-    if (column := table.find(options.id) if options.id else None) is None:
-        return
-    texts, codes = category_cells(column, ())
-    counts = np.bincount(codes)
-    if repeated := [text for text, count in zip(texts, counts, strict=True) if text and count > 1]:
-        remarks.warnings.append(
-            f"{table.origin}, column {column.name!r} repeats {counted(len(repeated), 'id')} "
-            f"({listing(repeated, 3)}). Rows of one subject in different folds make the source's "
-            f"scores too high. Keep them together with --group {column.name}."
-        )
-
-
-def warn_of_label_copies(features: Table, labels: np.ndarray, remarks: Remarks) -> None:
+def warn_of_label_copies(features: Table, labels: np.ndarray, remarks: ColumnRemarks) -> None:
     """`features` has its numbers parsed. `labels` are (rows,) classes or (rows, outputs)."""
     if labels.ndim == 2:
         copies = [c.name for c in features.columns if _holds_an_output(c, labels)]
@@ -102,9 +96,10 @@ def warn_of_label_copies(features: Table, labels: np.ndarray, remarks: Remarks) 
         classes, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
         copies = [c.name for c in features.columns if _holds_classes(c, classes, first, numbers)]
     if copies:
+        remarks.label_copies += copies
         remarks.warnings.append(
-            f"{features.origin}: the label is copied in the feature {listing(copies)}, so the "
-            "scores mean nothing. Remove that column, or name it with --ignore."
+            f"{features.origin}: the label is copied in the feature {listing(copies)}, which the "
+            "model will only repeat. To learn from the other columns, name it with --ignore."
         )
 
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from raydax.data.columns import category_cells
+from raydax.data.columns import ColumnRemarks, fit_encoder
+from raydax.data.copies import groups_of_copies
 from raydax.data.dataset import Dataset, Domain
 from raydax.data.encoding import TableEncoder
 from raydax.data.labels import Labels, source_labels, target_labels
@@ -13,6 +14,7 @@ from raydax.data.roles import (
     features_of,
     groups_of,
     label_columns_of,
+    numbered_by,
     warn_of_label_copies,
     weights_of,
 )
@@ -25,7 +27,7 @@ MAX_SOURCES = 200
 
 
 def labelled_part(
-    table: Table, options: ReadOptions, remarks: Remarks, fewest: int = 2
+    table: Table, options: ReadOptions, remarks: ColumnRemarks, fewest: int = 2
 ) -> tuple[Labels, Table]:
     """A source's labels, of which `fewest` must differ, and the rows that have one."""
     remarks.heeded |= heeded_by(table, options)
@@ -47,35 +49,53 @@ def labelled_part(
 
 
 def source_of(
-    table: Table, options: ReadOptions, remarks: Remarks, version: int, several: bool = False
+    table: Table, options: ReadOptions, remarks: ColumnRemarks, several: bool = False
 ) -> tuple[Domain, TableEncoder]:
     """With `several`, the column `options.domain` says which source each row is of."""
     remarks.notes += table.notes
     labels, table = labelled_part(table, options, remarks)
     values = labels.values[labels.known]
-    groups, weights = groups_of(table, options, remarks), weights_of(table, options)
+    groups, weights = groups_of(table, options), weights_of(table, options)
     sources, names = _sources_of(table, str(options.domain)) if several else (None, ())
     if sources is not None and values.ndim == 1:
         remarks.warnings += _of_own_classes(values, sources, names)
-    encoder, table = TableEncoder.fit(
-        features_of(table, options, required=True), options, remarks, version
-    )
-    warn_of_label_copies(encoder.parsed(table), values, remarks)
-    features = encoder.encode(table, remarks)
+    offered = features_of(table, options, required=True)
+    encoder, parsed = fit_encoder(offered, values, options, remarks)
+    warn_of_label_copies(own_columns(encoder, parsed), values, remarks)
+    features = encoder.encode(parsed, remarks)
+    if groups is None:
+        groups = found_groups(table, features, encoder, sources, options, remarks)
     return Domain("source", features, values, None, groups, weights, sources, names), encoder
 
 
+def own_columns(encoder: TableEncoder, table: Table) -> Table:
+    """The table's columns that have features of their own."""
+    names = {raw.name for raw, _ in encoder.blocks}
+    pairs = zip(encoder.used, encoder.match(table), strict=True)
+    return replace(table, columns=[column for raw, column in pairs if raw.name in names])
+
+
+def found_groups(
+    table: Table,
+    features: np.ndarray,
+    encoder: TableEncoder,
+    sources: np.ndarray | None,
+    options: ReadOptions,
+    remarks: ColumnRemarks,
+) -> np.ndarray | None:
+    """(rows,) the groups of a source that names none."""
+    if "copies" in options.skip:
+        return None
+    ids = table.find(options.id) if options.id else None
+    return groups_of_copies(features, encoder, ids, sources, remarks)
+
+
 def _sources_of(table: Table, name: str) -> tuple[np.ndarray | None, tuple[str, ...]]:
-    column = table.require(name, "--domain")
-    texts, codes = category_cells(column, ())
-    if "" in texts:
-        row = int(np.array([not text for text in texts])[codes].argmax())
-        raise table.fault(column, row, "is no domain. Give every source row one.")
-    names, numbers = np.unique(texts, return_inverse=True)
+    names, numbers = numbered_by(table, name, "domain")
     check_limit(table.origin, len(names), MAX_SOURCES, "sources")
     if len(names) == 1:
         return None, ()
-    return numbers[codes].astype(np.int64), tuple(names.tolist())
+    return numbers, tuple(names.tolist())
 
 
 def _of_own_classes(labels: np.ndarray, sources: np.ndarray, names: tuple[str, ...]) -> list[str]:
@@ -148,7 +168,7 @@ def dataset_of(
     domains: dict[str, Domain],
     encoder: TableEncoder,
     options: ReadOptions,
-    remarks: Remarks,
+    remarks: ColumnRemarks,
 ) -> Dataset:
     unheeded = unheeded_reading(options.model_dump(exclude_defaults=True), remarks.heeded)
     return Dataset(
@@ -159,4 +179,5 @@ def dataset_of(
         marks=sum(column.marked for column in encoder.source_columns),
         notes=tuple(dict.fromkeys(remarks.notes)),
         warnings=(*dict.fromkeys(remarks.warnings), *unheeded),
+        decisions=tuple(dict.fromkeys(remarks.decisions)),
     )

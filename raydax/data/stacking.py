@@ -1,10 +1,13 @@
-"""Several sources' tables as one, with a column that says which source each row came from."""
+"""Several domains in one table: taking one apart, and joining several sources into one."""
 
+import csv
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from raydax.data.categories import Vocabulary, category_cells
+from raydax.data.columns import is_padded
 from raydax.data.limits import check_size
 from raydax.data.numbers import NumberReader
 from raydax.data.roles import features_of, label_columns_of, weights_of
@@ -15,8 +18,45 @@ from raydax.spec.reading import ReadOptions
 SOURCE_COLUMN = "(source)"
 
 
+class DomainTable:
+    """One table of several domains, which a column tells apart."""
+
+    def __init__(self, table: Table, column: str | None) -> None:
+        if column is None:
+            raise InputError(
+                f"{table.origin}: name the column that tells the domains with --domain."
+            )
+        self.table, self.column = table.heeding(domain=True), table.require(column, "--domain")
+        self._texts, self._codes = category_cells(self.column, ())
+        self._values = sorted(set(self._texts) - {""})
+        self._known = Vocabulary(self._values)
+
+    def listed(self, given: Sequence[str]) -> list[str]:
+        """Comma lists taken apart. A value of the column stays whole, whatever it holds."""
+        items = []
+        for text in map(str, given):
+            whole = self._known.find(text) is not None
+            rows = [[text]] if whole else csv.reader(text.splitlines(), skipinitialspace=True)
+            items += [item.strip() for row in rows for item in row if item.strip()]
+        return list(dict.fromkeys(items))
+
+    def value(self, given: str | None, option: str) -> str:
+        """As the column spells it."""
+        if given is None or (index := self._known.find(str(given))) is None:
+            raise InputError(
+                f"{self.table.origin}: {option} must be a value of the column {self.column.name!r}"
+                f"{f', and {str(given)!r} is not' if given else ''}. "
+                f"It has {listing(self._values, 12)}."
+            )
+        return self._values[index]
+
+    def part(self, values: Sequence[str]) -> Table:
+        rows = np.flatnonzero(np.array([text in values for text in self._texts])[self._codes])
+        return replace(self.table.take(rows), origin=f"{self.table.origin} ({', '.join(values)})")
+
+
 def stacked(tables: dict[str, Table], options: ReadOptions, remarks: Remarks) -> Table:
-    """It holds the features, labels, groups and weights of the `tables`, whose rows have labels.
+    """The `tables`, whose rows have labels, with a column that says which each row came from.
 
     Each file's numbers are read by themselves, since one may have commas where another has points.
     """
@@ -34,6 +74,8 @@ def stacked(tables: dict[str, Table], options: ReadOptions, remarks: Remarks) ->
     columns = [_joined(_as_numbers(column, readers, stated)) for column in matched]
     if options.group:
         columns.append(_joined([table.require(options.group, "--group") for table in parts]))
+    elif options.id and all(ids := [table.find(options.id) for table in parts]):
+        columns.append(_joined(list(filter(None, ids))))
     if options.weight:
         columns.append(_joined([Column(options.weight, weights_of(t, options)) for t in parts]))
     names = np.repeat(list(tables), list(map(len, parts))).tolist()
@@ -94,6 +136,8 @@ def _as_numbers(
     values = [reader.read_if_numeric(c) for reader, c in zip(readers, columns, strict=True)]
     if any(numbers is None for numbers in values):
         return columns
+    if any(map(is_padded, columns)) and not any(np.any(numbers % 1 > 0) for numbers in values):
+        return columns  # they may be codes
     return [Column(columns[0].name, numbers) for numbers in values]
 
 
