@@ -18,11 +18,11 @@ from filelock import FileLock, Timeout
 from shifts import FAMILIES
 
 from raydax.data.dataset import Dataset
-from raydax.data.writing import atomic_write
 from raydax.evaluation.outcome import Outcome, conclude
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
 from raydax.evaluation.task import Task
+from raydax.io.writing import atomic_write
 from raydax.search.inputs import Reader
 from raydax.search.methods import load_methods
 from raydax.search.own_code import OwnCode

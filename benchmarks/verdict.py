@@ -11,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from raydax.features.columns import RawColumn
 from records import CACHE, FIELD, Record, recorded
 from scipy import optimize
 
-from raydax.data.columns import RawColumn
-from raydax.data.encoding import TableEncoder
 from raydax.evaluation.assessment import level
 from raydax.evaluation.assessment.columns import Sample
 from raydax.evaluation.assessment.drift import drift, remembered
@@ -28,6 +27,7 @@ from raydax.evaluation.metrics import METRICS, Answers, Metric, accuracy, error
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.teaching.committee import Committee
 from raydax.evaluation.teaching.posterior import Posterior
+from raydax.features.encoding import TableEncoder
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
 TAILS = 0.04, 0.1

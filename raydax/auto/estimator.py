@@ -13,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from raydax.auto.saving import save_beside_other_files
-from raydax.data.table import tidy
 from raydax.errors import InputError, SearchError
+from raydax.io.table import tidy
 from raydax.methods.mistakes import check_aligned, check_classes, check_target_steps
 from raydax.search.execution import open_executor
 from raydax.search.inputs import readers_of

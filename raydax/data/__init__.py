@@ -1,1 +1,1 @@
-"""Domains, protocols, benchmarks and file readers."""
+"""Data sets: a user's own sources and targets, the benchmarks, and the protocols."""

@@ -1,6 +1,5 @@
 """Domains, and the data set that groups them with its defaults."""
 
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,28 +7,9 @@ from typing import Literal
 import numpy as np
 
 from raydax.errors import InputError
+from raydax.features.decisions import Decision
 
 Kind = Literal["classification", "regression"]
-
-
-@dataclass(frozen=True)
-class Decision:
-    """What a column was taken for, where that is not simply what its cells say.
-
-    column: its name; empty for a decision on whole rows.
-    kind: `left out`, `missing code`, `categories`, `recoded`, `quantity` or `copies`.
-    reason: a sentence. option: what overrules it, as typed on the command line; may be empty.
-    """
-
-    column: str
-    kind: str
-    reason: str
-    option: str
-
-    @classmethod
-    def overruled_by(cls, flag: str, column: str, kind: str, reason: str) -> "Decision":
-        """`flag` takes the column's name."""
-        return cls(column, kind, reason, flag and f"{flag} {shlex.quote(column)}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from raydax.data.columns import ColumnRemarks, fit_encoder
-from raydax.data.encoding import TableEncoder
-from raydax.data.files import read_file
-from raydax.data.formats import ALL_FORMATS, FORMATS, PACKED, is_aside, stem_of
 from raydax.data.roles import features_of
-from raydax.data.table import Table, counted, listing
 from raydax.errors import InputError
+from raydax.features.decisions import ColumnRemarks
+from raydax.features.encoding import TableEncoder
+from raydax.features.fitting import fit_encoder
+from raydax.io.files import read_file
+from raydax.io.formats import ALL_FORMATS, FORMATS, PACKED, is_aside, stem_of
+from raydax.io.table import Table, counted, listing
 from raydax.spec.reading import ReadOptions
 
 

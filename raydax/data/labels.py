@@ -5,20 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raydax.data.categories import (
+from raydax.errors import InputError
+from raydax.features.categories import (
     Vocabulary,
     category_cells,
     filled,
     lookalike_warnings,
     spelling_key,
 )
-from raydax.data.columns import ColumnRemarks, applies, is_padded
-from raydax.data.dataset import Decision
-from raydax.data.limits import MAX_CLASSES
-from raydax.data.missing_codes import USUAL_CODES, Span, find_codes, is_code
-from raydax.data.numbers import EMPTY_SPELLINGS, NumberReader, read_number
-from raydax.data.table import Column, Table, cell_text, listing, loose
-from raydax.errors import InputError
+from raydax.features.decisions import ColumnRemarks, Decision, applies
+from raydax.features.missing_codes import USUAL_CODES, Span, find_codes, is_code
+from raydax.io.limits import MAX_CLASSES
+from raydax.io.numbers import EMPTY_SPELLINGS, NumberReader, is_padded, read_number
+from raydax.io.table import Column, Table, cell_text, listing, loose
 from raydax.spec.reading import ReadOptions
 
 # Only spellings that an integer gives back: 007 and +1 stay text. 1.0 is pandas' way to write 1.

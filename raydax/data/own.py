@@ -9,13 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from raydax.data.categories import category_cells
-from raydax.data.columns import ColumnRemarks, check_target, extended
-from raydax.data.dataset import Dataset, Decision, Domain, check_target_rows
-from raydax.data.encoding import TableEncoder
-from raydax.data.files import read_file
+from raydax.data.dataset import Dataset, Domain, check_target_rows
 from raydax.data.folder import common_encoder, read_tables
-from raydax.data.frames import as_table, label_columns, retyped, with_index_column
 from raydax.data.labels import with_task
 from raydax.data.roles import (
     features_of,
@@ -35,9 +30,16 @@ from raydax.data.sides import (
     with_labels,
 )
 from raydax.data.stacking import SOURCE_COLUMN, DomainTable, stacked
-from raydax.data.table import Remarks, Table, counted
-from raydax.data.unheeded import heeded_by
 from raydax.errors import InputError
+from raydax.features.categories import category_cells
+from raydax.features.checks import check_target
+from raydax.features.decisions import ColumnRemarks, Decision
+from raydax.features.encoding import TableEncoder
+from raydax.features.extending import extended
+from raydax.io.files import read_file
+from raydax.io.frames import as_table, label_columns, retyped, with_index_column
+from raydax.io.table import Remarks, Table, counted
+from raydax.io.unheeded import heeded_by
 from raydax.spec.reading import ReadOptions
 
 
@@ -80,7 +82,10 @@ class Sources:
         encoder, parsed = extended(self.encoder, offered, options, remarks)
         features = encoder.encode(parsed, remarks)
         check_target_rows(table.origin, len(table))
-        check_target(encoder, self.domain, offered, features, options, remarks)
+        assert self.domain.labels is not None
+        check_target(
+            encoder, self.domain.features, self.domain.labels, offered, features, options, remarks
+        )
         target = as_target(Domain("target", features), table, self.domain, options, remarks)
         if target.known is not None:
             remarks.notes.append(
@@ -114,7 +119,7 @@ def _sources(
     return Sources(*source_of(table, named, remarks, several), options, remarks)
 
 
-def sources_from(given: dict[str, Any], options: ReadOptions, version: int = 0) -> Sources:
+def sources_from(given: dict[str, Any], options: ReadOptions) -> Sources:
     """From paths or data frames, by name. Their order changes nothing."""
     if len(given) == 1:
         return _sources(
@@ -133,9 +138,7 @@ def sources_from(given: dict[str, Any], options: ReadOptions, version: int = 0) 
     return Sources(*source, options, remarks)
 
 
-def sources_in(
-    whole: DomainTable, given: Sequence[str | None], options: ReadOptions, version: int = 0
-) -> Sources:
+def sources_in(whole: DomainTable, given: Sequence[str | None], options: ReadOptions) -> Sources:
     """From the rows that have one of these values in the table's domain column."""
     values = sorted({whole.value(value, "--source") for value in given})
     part = whole.part(values)
@@ -147,9 +150,7 @@ def sources_in(
     return sources
 
 
-def sources_of_arrays(
-    X: Any, y: Any, options: ReadOptions, version: int = 0, **by_row: Any
-) -> Sources:
+def sources_of_arrays(X: Any, y: Any, options: ReadOptions, **by_row: Any) -> Sources:
     """`by_row` are the `groups`, `weights` and `domains` of the rows of `X`, or None."""
     if y is None and not options.label:
         raise InputError("y is None. Give the source's labels.")
@@ -175,7 +176,7 @@ def table_of_arrays(features: Any, labels: Any, suffix: str, options: ReadOption
     return replace(rows, carried=label_columns(labels, len(rows), f"y{suffix}"))
 
 
-def load_own(source: Any, target: Any, options: ReadOptions, *, version: int = 0) -> OwnData:
+def load_own(source: Any, target: Any, options: ReadOptions) -> OwnData:
     """Each of `source` and `target` is a path or a data frame."""
     return sources_from({"source": source}, options).with_target(target)
 
@@ -186,8 +187,6 @@ def load_arrays(
     X_target: Any,
     y_target: Any = None,
     options: ReadOptions | None = None,
-    *,
-    version: int = 0,
     **by_row: Any,
 ) -> OwnData:
     """From arrays, sparse matrices, lists or data frames."""
@@ -195,15 +194,13 @@ def load_arrays(
     return sources.with_target(table_of_arrays(X_target, y_target, "_target", options))
 
 
-def load_table(
-    path: Any, options: ReadOptions, source: str | None, target: str | None, *, version: int = 0
-) -> OwnData:
+def load_table(path: Any, options: ReadOptions, source: str | None, target: str | None) -> OwnData:
     """From one table, in whose `options.domain` column `source` and `target` are values."""
     whole = DomainTable(open_table(path, "the table", options), options.domain)
     return sources_in(whole, [source], options).with_part(whole, [str(source)], target)
 
 
-def load_folder(path: Path, options: ReadOptions, *, version: int = 0) -> Dataset:
+def load_folder(path: Path, options: ReadOptions) -> Dataset:
     """A domain from each file, named by its stem."""
     tables, remarks = read_tables(path, options), ColumnRemarks()
     labelled = [name for name, table in tables.items() if _has_labels(table, options)]

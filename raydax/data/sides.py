@@ -4,12 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from raydax.data.columns import ColumnRemarks, fit_encoder
-from raydax.data.copies import groups_of_copies
 from raydax.data.dataset import Dataset, Domain
-from raydax.data.encoding import TableEncoder
 from raydax.data.labels import Labels, source_labels, target_labels
-from raydax.data.limits import check_limit
 from raydax.data.roles import (
     features_of,
     groups_of,
@@ -18,9 +14,14 @@ from raydax.data.roles import (
     warn_of_label_copies,
     weights_of,
 )
-from raydax.data.table import Remarks, Table, counted, listing
-from raydax.data.unheeded import heeded_by, unheeded_reading
 from raydax.errors import InputError
+from raydax.features.copies import groups_of_copies
+from raydax.features.decisions import ColumnRemarks
+from raydax.features.encoding import TableEncoder
+from raydax.features.fitting import fit_encoder
+from raydax.io.limits import check_limit
+from raydax.io.table import Remarks, Table, counted, listing
+from raydax.io.unheeded import heeded_by, unheeded_reading
 from raydax.spec.reading import ReadOptions
 
 MAX_SOURCES = 200

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from raydax.data.categories import Vocabulary, category_cells
-from raydax.data.columns import is_padded
-from raydax.data.limits import check_size
-from raydax.data.numbers import NumberReader
 from raydax.data.roles import features_of, label_columns_of, weights_of
-from raydax.data.table import Column, Remarks, SparseCells, Table, counted, listing, text_cells
 from raydax.errors import InputError
+from raydax.features.categories import Vocabulary, category_cells
+from raydax.io.limits import check_size
+from raydax.io.numbers import NumberReader, is_padded
+from raydax.io.table import Column, Remarks, SparseCells, Table, counted, listing, text_cells
 from raydax.spec.reading import ReadOptions
 
 SOURCE_COLUMN = "(source)"
@@ -133,8 +132,8 @@ def _as_numbers(
     are_words = any(c in stated or c.categorical or c.worded for c in columns)
     if are_words or all(c.is_sparse for c in columns):
         return columns
-    values = [reader.read_if_numeric(c) for reader, c in zip(readers, columns, strict=True)]
-    if any(numbers is None for numbers in values):
+    read = [reader.read_if_numeric(c) for reader, c in zip(readers, columns, strict=True)]
+    if len(values := [numbers for numbers in read if numbers is not None]) < len(read):
         return columns
     if any(map(is_padded, columns)) and not any(np.any(numbers % 1 > 0) for numbers in values):
         return columns  # they may be codes

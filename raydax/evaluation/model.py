@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from raydax.data.encoding import TableEncoder
 from raydax.data.own import read_new_rows
-from raydax.data.table import Remarks
 from raydax.errors import InputError
 from raydax.evaluation.assessment.drift import drift
 from raydax.evaluation.assessment.unfamiliar import unfamiliar
 from raydax.evaluation.ensemble import Ensemble
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.voting import confidence
+from raydax.features.encoding import TableEncoder
+from raydax.io.table import Remarks
 from raydax.spec.objectives import ORACLE
 from raydax.spec.reading import ReadOptions
 

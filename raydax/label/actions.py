@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from raydax.data.table import counted, listing
-from raydax.data.writing import first_formula, print_csv
 from raydax.errors import InputError, warn
 from raydax.evaluation.teaching.given import new_classes
+from raydax.io.table import counted, listing
+from raydax.io.writing import first_formula, print_csv
 from raydax.label.interview import interview, say
 from raydax.label.sheet import Sheet, target_asked_about
 from raydax.search.on_disk import OnDisk

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from raydax.command import as_called
-from raydax.data.categories import Vocabulary
-from raydax.data.columns import category_cells
-from raydax.data.files import read_file
 from raydax.data.roles import label_columns_of
-from raydax.data.table import Column, Table, cell_text, counted, text_cells
 from raydax.errors import InputError, printable
 from raydax.evaluation.teaching.answers import Labels
 from raydax.evaluation.teaching.given import labels_in, new_classes
 from raydax.evaluation.teaching.posterior import Posterior
+from raydax.features.categories import Vocabulary, category_cells
+from raydax.io.files import read_file
+from raydax.io.table import Column, Table, cell_text, counted, text_cells
 from raydax.label.sheet import Sheet, misspelt
 from raydax.search.modelling import estimate_of
 from raydax.search.on_disk import OnDisk

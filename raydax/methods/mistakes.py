@@ -51,8 +51,8 @@ def check_aligned(name: str, X: Any, **by_row: Any) -> None:
 
     A plain 0, 1, 2... beside an index of other values is taken for one that was reset.
     """
-    indexes = {key: getattr(values, "index", None) for key, values in {name: X, **by_row}.items()}
-    indexes = {key: index for key, index in indexes.items() if isinstance(index, pd.Index)}
+    given = {name: X, **by_row}.items()
+    indexes = {key: v.index for key, v in given if isinstance(v, pd.Series | pd.DataFrame)}
     for (one, first), (other, second) in itertools.combinations(indexes.items(), 2):
         if len(first) != len(second) or first.equals(second) or first.nlevels != second.nlevels:
             continue

@@ -78,7 +78,19 @@ def lifted_header(header: dict[str, Any]) -> dict[str, Any]:
     if header["format"] not in SKIPPED:
         return header
     options = header["options"] | {"skip": list(SKIPPED[header["format"]])}
-    return header | {"options": options}
+    return header | {"options": options, "encoder": _lifted_encoder(header["encoder"])}
+
+
+def _lifted_encoder(stored: dict[str, Any]) -> dict[str, Any]:
+    """Every column had the same fields, and the marked ones were listed apart."""
+    marked = set(stored.get("marked", ()))
+    columns = [
+        {"name": column["name"], "kind": {"text": "category"}.get(column["kind"], column["kind"])}
+        | ({"fill": column["fill"]} if column["kind"] == "number" else {})
+        | {"categories": column["categories"], "marked": column["name"] in marked}
+        for column in stored.get("columns", ())
+    ]
+    return stored | {"columns": columns}
 
 
 def lift_state(name: str, kind: type, state: dict[str, Any]) -> None:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raydax.data.files import FORMATS
 from raydax.data.own import read_new_rows
-from raydax.data.table import Remarks, listing
-from raydax.data.unheeded import unheeded_reading
-from raydax.data.writing import first_formula, print_csv, write_table
 from raydax.errors import InputError
+from raydax.io.files import FORMATS
+from raydax.io.table import Remarks, listing
+from raydax.io.unheeded import unheeded_reading
+from raydax.io.writing import first_formula, print_csv, write_table
 from raydax.predict import load_model
 from raydax.spec.locations import check_uploaded, lasting, search_folder, under_a_job
 from raydax.spec.reading import ReadOptions

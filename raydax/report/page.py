@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from raydax.data.table import counted
 from raydax.evaluation.metrics import METRICS, accuracy
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.records import Trial
+from raydax.io.table import counted
 from raydax.report.charts.canvas import Chart, looks
 from raydax.report.delivery import Delivery, decisions_by_reason
 from raydax.report.findings import Findings, pair_name

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from raydax.command import run_command
-from raydax.data.formats import ALL_FORMATS, PACKED
 from raydax.errors import InputError
+from raydax.io.formats import ALL_FORMATS, PACKED
 from raydax.search import run
 from raydax.spec.job import Job
 from raydax.spec.reading import ReadOptions

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset
-from raydax.data.formats import legible
 from raydax.errors import InputError
+from raydax.io.formats import legible
 from raydax.search.methods import Methods, checked_methods
 from raydax.search.own_code import OwnCode
 from raydax.spec.job import Job
@@ -71,8 +71,7 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
     path = Path(str(job.data)).expanduser()
 
     def read(skip: Steps) -> Dataset:
-        options, version = _read(job, skip)
-        return load_folder(path, options, version=version)
+        return load_folder(path, read_options(job, skip))
 
     return [Reader(path.resolve().name, job, path.resolve().name, read, FOLDER_OF_DOMAINS, methods)]
 
@@ -81,10 +80,6 @@ def read_options(job: Job, skip: Steps = ()) -> ReadOptions:
     """`skip`: the steps of reading that the conventions of the job's folder leave out."""
     given = job.model_dump(include=set(ReadOptions.model_fields))
     return ReadOptions(**given | {"skip": list(dict.fromkeys([*job.skip, *skip]))})
-
-
-def _read(job: Job, skip: Steps) -> tuple[ReadOptions, int]:
-    return read_options(job, skip), 1 if "marks" in skip else 2 if skip else 3
 
 
 def has_own_data(job: Job, objects: dict[str, Any]) -> bool:
@@ -167,7 +162,7 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
         "X", X, y=y, **{"sample_weight" if n == "weights" else n: by_row[n] for n in by_row}
     )
     check_aligned("X_target", X_target, y_target=y_target)
-    sources = _once(lambda skip: sources_of_arrays(X, y, *_read(job, skip), **by_row))
+    sources = _once(lambda skip: sources_of_arrays(X, y, read_options(job, skip), **by_row))
 
     def read(skip: Steps) -> "OwnData":
         options = sources(skip).options
@@ -177,8 +172,8 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
 
 
 def _targets_in_table(job: Job, table: Any) -> list[_Target]:
-    from raydax.data.by_domain import DomainTable
     from raydax.data.own import open_table, sources_in
+    from raydax.data.stacking import DomainTable
 
     _check_file(table)
     if job.domain is None:
@@ -189,7 +184,7 @@ def _targets_in_table(job: Job, table: Any) -> list[_Target]:
     for option, listed in (("--source", values), ("--target", names)):
         if not listed:
             whole.value(None, option)
-    sources = _once(lambda skip: sources_in(whole, values, *_read(job, skip)))
+    sources = _once(lambda skip: sources_in(whole, values, read_options(job, skip)))
 
     def read(name: str, skip: Steps) -> "OwnData":
         return sources(skip).with_part(whole, values, name)
@@ -212,7 +207,7 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
     for _, data in given["source"]:
         _check_file(data)
     by_name = _told_apart(given["source"])
-    sources = _once(lambda skip: sources_from(by_name, *_read(job, skip)))
+    sources = _once(lambda skip: sources_from(by_name, read_options(job, skip)))
 
     def read(data: Any, skip: Steps) -> "OwnData":
         _check_file(data)
@@ -247,7 +242,7 @@ def _named(side: str, frames: Any) -> list[tuple[str, Any]]:
 
 
 def _named_files(files: list[str]) -> list[tuple[str, Any]]:
-    from raydax.data.files import stem_of
+    from raydax.io.files import stem_of
 
     return [(stem_of(Path(file)), Path(file).expanduser()) for file in dict.fromkeys(files)]
 

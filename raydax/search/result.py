@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from raydax.data.table import listing
 from raydax.errors import InputError, SearchError
 from raydax.evaluation.model import Model
+from raydax.io.table import listing
 from raydax.report.tables import results_table, trials_table
 from raydax.report.targets import ranking_table, standings
 from raydax.search.inputs import Reader

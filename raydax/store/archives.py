@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from raydax.data.writing import atomic_write
 from raydax.evaluation.grading import Truth
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
+from raydax.io.writing import atomic_write
 
 TRIAL_FIELDS = ("number", "setting", "scores", "seconds", "dim_used", "reason")
 SCORE_FIELDS = ("source_scores", "target_scores", "calibration", "held_out")

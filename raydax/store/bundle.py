@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from raydax.data.writing import atomic_write
+from raydax.io.writing import atomic_write
 from raydax.store.folder import Folder
 from raydax.store.owned import MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS, is_output, is_record
 from raydax.store.teaching import DERIVED

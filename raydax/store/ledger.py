@@ -6,7 +6,7 @@ import json
 import os
 from pathlib import Path
 
-from raydax.data.writing import atomic_write
+from raydax.io.writing import atomic_write
 from raydax.store import unlisted
 from raydax.store.owned import PRIVATE, is_output, is_record
 

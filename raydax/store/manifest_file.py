@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from raydax.data.writing import atomic_write, set_aside
 from raydax.errors import InputError
+from raydax.io.writing import atomic_write, set_aside
 from raydax.migrate.manifests import lifted_manifest
 from raydax.store.manifest import FORMAT, Manifest
 from raydax.store.owned import MANIFEST, PRIVATE

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from raydax.data import writing
 from raydax.errors import InputError
+from raydax.io import writing
 from raydax.store.ledger import Ledger, digest
 from raydax.store.manifest_file import is_intact
 from raydax.store.owned import (

@@ -13,8 +13,8 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel
 
-from raydax.data.writing import atomic_write
 from raydax.errors import InputError, unknown_name
+from raydax.io.writing import atomic_write
 from raydax.store.manifest import Manifest
 from raydax.store.manifest_file import read_manifest
 from raydax.store.own_files import OwnFiles
@@ -55,7 +55,7 @@ def check_names(names: Iterable[str]) -> None:
 
 def name_of(target: str | None, in_table: bool) -> str:
     """The name of the one target that `--target` gives."""
-    from raydax.data.files import stem_of
+    from raydax.io.files import stem_of
 
     if target is None:
         return "target"
@@ -142,7 +142,7 @@ class Targets:
         if name is None:
             if len(folders) == 1:
                 return next(iter(folders.values()))
-            from raydax.data.table import listing
+            from raydax.io.table import listing
 
             raise InputError(
                 f"{self.path} has several targets; pick one with --target: {listing(folders, 12)}"

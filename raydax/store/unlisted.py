@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from raydax.data.writing import is_formula
+from raydax.io.writing import is_formula
 from raydax.store.archives import batch_name
 from raydax.store.manifest_file import read_manifest
 from raydax.store.owned import MANIFEST, RECORDS, is_record

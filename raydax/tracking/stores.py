@@ -17,7 +17,7 @@ import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.environment_variables import MLFLOW_ALLOW_FILE_STORE, MLFLOW_HTTP_REQUEST_TIMEOUT
 
-from raydax.data.writing import atomic_write
+from raydax.io.writing import atomic_write
 from raydax.tracking.failures import OTHER_STORE, Refusal
 from raydax.tracking.uris import is_database, is_server, is_sqlite, redact, without_credentials
 

@@ -14,12 +14,12 @@ LAB = pd.DataFrame(X, columns=["a", "b"]).assign(y=["1", "2", "none"] * 2)
 FIELD = pd.DataFrame(X + 1, columns=["a", "b"])
 
 
-def load(folder, version=1, **tables):
+def load(folder, **tables):
     for file in folder.glob("*.csv"):
         file.unlink()
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
-    return load_folder(folder, ReadOptions(label=["y"]), version=version)
+    return load_folder(folder, ReadOptions(label=["y"]))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_folder_gets_the_checks_of_two_files(tmp_path):
 def test_the_files_names_change_no_feature(tmp_path):
     lab = LAB.assign(a=[np.nan, 1, 2, 3, 4, 5], soil=["sand", "clay"] * 3)
     field = FIELD.assign(soil="loam", depth=1.5).iloc[:, ::-1]
-    first, last = (load(tmp_path, 2, lab=lab, **{name: field}) for name in ("field", "shop"))
+    first, last = (load(tmp_path, lab=lab, **{name: field}) for name in ("field", "shop"))
     for one, other in zip(first.pair("lab", "field"), last.pair("lab", "shop"), strict=True):
         assert one.features.shape == (6, 6)
         np.testing.assert_array_equal(one.features, other.features)

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from raydax.data.encoding import TableEncoder
 from raydax.data.own import load_arrays, load_own, load_table
 from raydax.errors import InputError
+from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions
 
 LAB = pd.DataFrame(

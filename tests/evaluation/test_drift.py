@@ -6,10 +6,10 @@ import pytest
 from scipy import sparse, stats
 
 from raydax.data.own import load_arrays, read_new_rows
-from raydax.data.table import Remarks
 from raydax.evaluation.assessment.columns import Sample, shifts
 from raydax.evaluation.assessment.drift import drift, remembered
 from raydax.evaluation.assessment.unfamiliar import territory, unfamiliar
+from raydax.io.table import Remarks
 from raydax.spec.reading import ReadOptions
 
 
@@ -28,7 +28,7 @@ def patients(rows, seed):
 
 
 def watcher(source, target):
-    own = load_arrays(source, np.arange(source.shape[0]) % 2, target, version=2)
+    own = load_arrays(source, np.arange(source.shape[0]) % 2, target)
     Xs, Xt = (domain.features for domain in own.dataset.domains.values())
     known = remembered(Xs, Xt, Sample.of(Xt, own.encoder, own.gaps))
 
@@ -78,7 +78,7 @@ def test_unfamiliar_rows_warn_though_no_column_has_shifted(warning):
 def test_cells_that_only_the_target_leaves_empty_are_not_taken_for_the_median():
     target = patients(300, 1)
     target.loc[::2, "age"] = np.nan
-    own = load_arrays(patients(300, 0), np.arange(300) % 2, target, version=2)
+    own = load_arrays(patients(300, 0), np.arange(300) % 2, target)
     Xs, Xt = (domain.features for domain in own.dataset.domains.values())
     before, after = Sample.of(Xs, own.encoder, {}), Sample.of(Xt, own.encoder, own.gaps)
     (shift,) = shifts(before.profile(), after, 0.1)
@@ -93,7 +93,7 @@ def test_fewer_digits_are_no_drift(warning):
 def test_a_shifts_size_is_nearly_kolmogorovs_distance():
     source, target = patients(2000, 0), patients(2000, 1)
     target = target.assign(age=target.age + 25, pulse=target.pulse + 5)
-    own = load_arrays(source, np.arange(2000) % 2, target, version=2)
+    own = load_arrays(source, np.arange(2000) % 2, target)
     before, after = (Sample.of(d.features, own.encoder, {}) for d in own.dataset.domains.values())
     found = {shift.column.name: shift.size for shift in shifts(before.profile(), after, 0.1)}
     assert list(found) == ["age", "pulse"]

@@ -50,7 +50,7 @@ def routing():
 @pytest.mark.parametrize("first", [StandardScaler(copy=False), MinMaxScaler(), PCA()], ids=repr)
 def test_a_target_that_skips_a_pipelines_steps_is_refused(first, last):
     pipeline = clone(Pipeline([("first", first), ("a", last)]))
-    with pytest.raises(InputError, match="'first', but X_target did not.*transform_input"):
+    with pytest.raises(InputError, match=r"'first', but X_target did not.*transform_input"):
         pipeline.fit(Xs.copy(), ys, a__X_target=Xt)
 
 
@@ -67,7 +67,7 @@ def test_so_it_is_in_the_middle_nested_searched_or_routed_untransformed():
     ]:
         with (
             sklearn.config_context(enable_metadata_routing=routed),
-            pytest.raises(ValueError, match="'first', but X_target"),
+            pytest.raises(ValueError, match=r"'first', but X_target"),
         ):
             model.fit(Xs, ys, **{name: Xt})
 

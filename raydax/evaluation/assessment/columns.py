@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raydax.data.encoding import TableEncoder
+from raydax.features.encoding import TableEncoder
 from raydax.geometry.moments import spread_rows
 
 QUANTILES = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1])

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from raydax.data.encoding import TableEncoder
-from raydax.data.table import counted
 from raydax.evaluation.assessment.columns import (
     MEDIAN,
     Gaps,
@@ -15,6 +13,8 @@ from raydax.evaluation.assessment.columns import (
     shifts,
 )
 from raydax.evaluation.assessment.unfamiliar import territory, unfamiliar
+from raydax.features.encoding import TableEncoder
+from raydax.io.table import counted
 
 LEAST_DRIFT = 0.15
 NAMED_COLUMNS = 5

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from raydax.data.table import counted, listing
 from raydax.evaluation import advice
 from raydax.evaluation.assessment.estimate import Estimate
 from raydax.evaluation.assessment.intervals import Figure
 from raydax.evaluation.assessment.signs import Signs
 from raydax.evaluation.metrics import Metric, accuracy, error
+from raydax.io.table import counted, listing
 
 VERDICTS = GOOD, CHECK, POOR = "good", "check", "poor"
 # In percent. `good` needs a high estimate and a fair low end of its interval, or a high low end.

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from raydax.data.categories import spelling_key
-from raydax.data.frames import label_columns
 from raydax.data.labels import target_labels
-from raydax.data.table import Column, Table, listing
 from raydax.errors import InputError
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.teaching.answers import Labels, classes_with
 from raydax.evaluation.teaching.committee import Committee
 from raydax.evaluation.teaching.posterior import Posterior
+from raydax.features.categories import spelling_key
+from raydax.io.frames import label_columns
+from raydax.io.table import Column, Table, listing
 from raydax.spec.reading import ReadOptions
 
 

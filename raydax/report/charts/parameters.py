@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from raydax.data.table import counted
+from raydax.io.table import counted
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import INK, MUTED, Canvas, Chart
 from raydax.report.findings import Findings, pair_name

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raydax.data.table import counted
+from raydax.io.table import counted
 from raydax.report.targets import Standing
 from raydax.search.studies.study import Study
 from raydax.search.terminal.messages import Terminal

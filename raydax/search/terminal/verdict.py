@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from raydax.command import as_called
-from raydax.data.table import counted, listing
 from raydax.evaluation.metrics import Metric
+from raydax.io.table import counted, listing
 from raydax.report.delivery import decisions_by_reason
 from raydax.report.findings import Findings
 from raydax.report.targets import Standing, tally

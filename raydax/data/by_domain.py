@@ -1,3 +1,0 @@
-from raydax.data.stacking import DomainTable
-
-__all__ = ["DomainTable"]

@@ -1,0 +1,91 @@
+"""Source rows that are copies of one another, and so must share a fold.
+
+Otherwise cross-validation asks for rows that the learner has seen, and the estimate is too high.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from raydax.features.categories import category_cells
+from raydax.features.decisions import ColumnRemarks, Decision
+from raydax.features.encoding import TableEncoder
+from raydax.io.table import Column
+
+# With fewer rows to spare, the estimate moves by less than its noise.
+_LEAST_SHARE = 0.05
+_FEWEST_GROUPS = 10
+_MOST_BY_CHANCE = 1e-3
+_MOST_COLUMNS_TO_COMPARE = 200
+
+
+def groups_of_copies(
+    features: np.ndarray,
+    encoder: TableEncoder,
+    ids: Column | None,
+    sources: np.ndarray | None,
+    remarks: ColumnRemarks,
+) -> np.ndarray | None:
+    """(rows,) groups of the rows that are copies, or have one id within one of the `sources`."""
+    found = {}
+    columns = [
+        features[:, block].argmax(axis=1) if raw.categories else features[:, block.start]
+        for raw, block in encoder.blocks
+    ]
+    if (copies := _copies_in(list(features.T) if encoder.reduction else columns)) is not None:
+        found["", "are a copy of another"] = copies
+    if ids is not None:
+        texts, codes = category_cells(ids, ())
+        # Rows without an id are each by themselves.
+        codes = np.where(np.array(texts)[codes] == "", -1 - np.arange(len(codes)), codes)
+        found[ids.name, "have the id of another"] = codes + (
+            0 if sources is None else 2 * len(codes) * sources
+        )
+    repeats = {key: len(groups) - len(np.unique(groups)) for key, groups in found.items()}
+    if not any(repeats.values()) or (groups := _joined(list(found.values()))) is None:
+        return None
+    for (column, relation), count in repeats.items():
+        reason = f"{count:,} of the source's {len(groups):,} rows {relation}, and share its fold."
+        remarks.decisions += [Decision(column, "copies", reason, "--skip copies")] * bool(count)
+    return groups
+
+
+def _copies_in(columns: list[np.ndarray]) -> np.ndarray | None:
+    """(rows,) numbers that are equal for copies; None if there are few, or only by chance.
+
+    A bad join also adds columns in which the copies differ. So rows are compared a second time,
+    by just the varied columns that repeat, if those are most of them.
+    """
+    if (found := _equal_rows(columns)) is not None or len(columns) > _MOST_COLUMNS_TO_COMPARE:
+        return found
+    repeating = [c for c in columns if 10 <= len(pd.unique(c)) <= (1 - _LEAST_SHARE) * len(c)]
+    most = max(3, 0.6 * len(columns)) <= len(repeating) < len(columns)
+    return _equal_rows(repeating) if most else None
+
+
+def _equal_rows(columns: list[np.ndarray]) -> np.ndarray | None:
+    rows = len(columns[0])
+    groups, log_chance = np.zeros(rows, np.int64), np.zeros(rows)
+    for column in columns:
+        codes, values = pd.factorize(column)
+        groups, distinct = pd.factorize(groups * len(values) + codes)
+        if len(distinct) > (1 - _LEAST_SHARE) * rows:
+            return None
+        log_chance += np.log(np.bincount(codes) / rows)[codes]
+    # How many equal rows there would be if the columns were independent.
+    unlikely = groups[log_chance + np.log(rows) < np.log(_MOST_BY_CHANCE)]
+    return groups if len(unlikely) - len(np.unique(unlikely)) >= _LEAST_SHARE * rows else None
+
+
+def _joined(groupings: list[np.ndarray]) -> np.ndarray | None:
+    """(rows,) groups from 0, which keep together what any grouping does; None if too few."""
+    rows = np.arange(len(groupings[0]))
+    firsts = []
+    for grouping in groupings:
+        _, first, places = np.unique(grouping, return_index=True, return_inverse=True)
+        firsts.append(first[places])
+    ends = (np.tile(rows, len(firsts)), np.concatenate(firsts))
+    links = sparse.coo_array((np.ones(len(ends[0])), ends), (len(rows), len(rows)))
+    count, groups = connected_components(links, directed=False)
+    return groups.astype(np.int64) if count >= _FEWEST_GROUPS else None

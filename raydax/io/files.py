@@ -1,0 +1,142 @@
+"""Reading a file of any supported format, compressed or not, into a table."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from raydax.errors import InputError
+from raydax.io import limits
+from raydax.io.delimited import read_delimited
+from raydax.io.formats import (
+    ALL_FORMATS,
+    FORMATS,
+    PACKED,
+    format_of,
+    is_aside,
+    named_format,
+    stem_of,
+)
+from raydax.io.frames import read_parquet
+from raydax.io.matrices import matrix_table, read_numpy_variables, read_svmlight
+from raydax.io.table import Table, counted, listing, loose
+from raydax.io.weka import read_arff
+from raydax.io.workbook import read_workbook
+from raydax.spec.reading import ReadOptions
+
+__all__ = ["FORMATS", "read_file", "stem_of"]
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_HEAD_BYTES = 1 << 18
+
+
+def read_file(
+    path: Path, options: ReadOptions, features: Iterable[str] = (), width: int | None = None
+) -> Table:
+    """`features` and `width` are the source's column names and their number, once known."""
+    if not path.is_file():
+        listed = "," in str(path) and Path(str(path).partition(",")[0]).is_file()
+        hint = " For several files, repeat the option." if listed else ""
+        found = "a folder, not a file" if path.is_dir() else "no such file"
+        raise InputError(f"{path}: {found}.{hint}")
+    expected = {loose(name) for name in (*options.roles, *features) if name}
+    with _explained(path, f"a {path.suffix} file"), _opened(path) as (file, extension):
+        if not (head := file.read(_HEAD_BYTES)):
+            raise InputError(f"{path} is empty.")
+        if (kind := format_of(head, extension, options.format)) is None:
+            raise InputError(
+                f"{path}: unknown format. Name it with --format, such as csv, data, arff or "
+                f"svmlight, or save it as one of {', '.join(ALL_FORMATS)}. One such file may be "
+                f"packed as {', '.join(PACKED)}; unpack any other archive first."
+            )
+        file.seek(0)
+        contents = _unpacked(path, file) if path.suffix.lower() in PACKED else file
+        with _explained(path, kind):
+            table = _read(str(path), contents, kind, options, expected, width)
+    asked = named_format(options.format)
+    return table.heeding(format=asked == kind or (asked, kind) == ("delimited text", "plain data"))
+
+
+@contextmanager
+def _explained(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except PermissionError as error:
+        raise InputError(f"{path}: no permission to read it.") from error
+    # Each library has errors of its own, of many types, for a damaged or misnamed file.
+    except Exception as error:
+        cause = (str(error).splitlines() or [type(error).__name__])[0][:120]
+        raise InputError(
+            f"{path} cannot be read as {kind} ({cause}).\nCheck its extension, or save it again."
+        ) from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
+    """The contents, and their extension in lower case: `.csv` for lab.csv.gz."""
+    packing, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+    if packing == ".zip":
+        with zipfile.ZipFile(path) as archive, archive.open(_only_table(path, archive)) as file:
+            yield file, PurePath(file.name).suffix.lower() or inner
+    else:
+        with _OPENERS.get(packing, open)(path, "rb") as file:
+            yield file, inner if packing in PACKED else packing
+
+
+def _only_table(path: Path, archive: zipfile.ZipFile) -> str:
+    names = [
+        name
+        for name in archive.namelist()
+        if not (name.endswith("/") or is_aside(PurePath(name).name) or "__MACOSX/" in name)
+    ]
+    tables = [name for name in names if PurePath(name).suffix.lower() in ALL_FORMATS] or names
+    if len(tables) != 1:
+        found = counted(len(tables), "data file") + (f" ({listing(tables)})" if tables else "")
+        raise InputError(f"{path} holds {found}. Unpack it, and name the one to read.")
+    return tables[0]
+
+
+def _unpacked(path: Path, file: IO[bytes]) -> IO[bytes]:
+    """A table of zeros packs very well, so up to the size of the largest one any ratio passes."""
+    most = max(2 * limits.MAX_CELLS, limits.MAX_PACKING * path.stat().st_size)
+    contents = file.read(min(most, limits.MAX_BYTES) + 1)
+    limits.check_bytes(str(path), len(contents))
+    if len(contents) > most:
+        raise InputError(
+            f"{path} is past the limit of unpacking to {limits.MAX_PACKING} times its size. "
+            "If it is what you expect, unpack it yourself."
+        )
+    return io.BytesIO(contents)
+
+
+def _read(
+    origin: str,
+    file: IO[bytes],
+    kind: str,
+    options: ReadOptions,
+    expected: set[str],
+    width: int | None,
+) -> Table:
+    match kind:
+        case "Excel":
+            return read_workbook(origin, file, options, expected)
+        case "Parquet":
+            return read_parquet(origin, file, options.roles)
+        case "NumPy":
+            return matrix_table(origin, read_numpy_variables(origin, file), options, width)
+        case "MATLAB":
+            from raydax.io.matlab import read_variables
+
+            return matrix_table(origin, read_variables(origin, file), options, width, matlab=True)
+        case "svmlight":
+            return read_svmlight(origin, file)
+        case "ARFF":
+            return read_arff(origin, file, options, expected)
+    return read_delimited(origin, file, options, expected, plain=kind == "plain data")
