@@ -18,18 +18,18 @@ from filelock import FileLock, Timeout
 from shifts import FAMILIES
 
 from raydax.data.dataset import Dataset
+from raydax.engine.inputs import Reader
+from raydax.engine.methods import load_methods
+from raydax.engine.problem import read_problem
+from raydax.engine.runs import InMemory, Run
+from raydax.engine.searching import search
+from raydax.engine.studies.driver import InProcess
+from raydax.engine.user_code import OwnCode
 from raydax.evaluation.outcome import Outcome, conclude
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
 from raydax.evaluation.task import Task
 from raydax.io.writing import atomic_write
-from raydax.search.inputs import Reader
-from raydax.search.methods import load_methods
-from raydax.search.own_code import OwnCode
-from raydax.search.problem import read_problem
-from raydax.search.runs import InMemory, Run
-from raydax.search.searching import search
-from raydax.search.studies.driver import InProcess
 from raydax.spec.job import Job
 
 CACHE = Path("runs/records")

@@ -14,11 +14,11 @@ import textbook
 from threadpoolctl import threadpool_limits
 
 from raydax.data.benchmarks import load_benchmark
+from raydax.engine.studies.driver import InProcess, drive
+from raydax.engine.studies.study import Lane, Study
 from raydax.evaluation.task import Task, make_task, numbered
 from raydax.evaluation.trial import run_trials
 from raydax.methods.memo import Memo
-from raydax.search.studies.driver import InProcess, drive
-from raydax.search.studies.study import Lane, Study
 from raydax.spec.space import Space, load_space
 
 DATA = load_benchmark("office-caltech10", None)

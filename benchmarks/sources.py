@@ -19,11 +19,11 @@ from filelock import FileLock, Timeout
 from records import Record, recorded, searched
 
 from raydax.data.dataset import Dataset
+from raydax.engine.inputs import readers_of
 from raydax.evaluation.assessment.estimate import estimate
 from raydax.evaluation.assessment.signs import first_draw, signs_of
 from raydax.evaluation.blends import FOR_CLASSES
 from raydax.io.writing import atomic_write
-from raydax.search.inputs import readers_of
 from raydax.spec.job import Job
 
 SETS = ("heart", "defects_promise", "hipc_flow", "emg_myo")

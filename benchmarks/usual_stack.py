@@ -13,14 +13,14 @@ import numpy as np
 from ray import tune
 from ray.air.integrations.mlflow import MLflowLoggerCallback
 from ray.tune.search.optuna import OptunaSearch
+from raydax.engine.cluster.connection import connected
 from skada import CORALAdapter
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from raydax.data.benchmarks import load_benchmark
-from raydax.search.cluster import local
-from raydax.search.cluster.connection import connected
+from raydax.engine.cluster import local
 
 
 def trial(config: dict[str, float], X: np.ndarray, y: np.ndarray, target: np.ndarray) -> None:

@@ -1,12 +1,12 @@
 """raydax COMMAND: the same as `python -m raydax.COMMAND`."""
 
+import importlib
 import os
-import runpy
 import sys
 
 from raydax import __version__
-from raydax.command import as_called, example_lines
-from raydax.errors import did_you_mean
+from raydax.cli.command import example_lines
+from raydax.errors import as_called, did_you_mean
 
 COMMANDS = {
     "search": "Find a model for a target without labels, or compare methods on a benchmark.",
@@ -42,7 +42,7 @@ def main() -> None:
         if not sys.flags.safe_path:
             sys.path.append(os.getcwd())
         del sys.argv[1]
-        runpy.run_module(f"raydax.{command}", run_name="__main__")
+        importlib.import_module(f"raydax.cli.{command}").main()
     elif command in OPTIONS:
         print(f"raydax {__version__}" if command == "--version" else _usage())
     else:

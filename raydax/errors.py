@@ -1,6 +1,7 @@
 """What raydax tells its user of bad input and failures, without a traceback."""
 
 import difflib
+import errno
 import re
 import sys
 from collections import Counter
@@ -40,6 +41,19 @@ class SearchError(RuntimeError):
     Traceback (most recent call last):
     raydax.errors.SearchError: no trial succeeded; the first failed with ValueError: no score
     """
+
+
+def is_disk_fault(error: BaseException) -> bool:
+    faults = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+    return isinstance(error, OSError) and error.errno in faults
+
+
+def as_called(command: str) -> str:
+    """How to run `command`, in the form that started this process."""
+    started = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "")
+    if started == "raydax.__main__":
+        return f"python -m raydax {command}"
+    return f"python -m raydax.{command}" if started.startswith("raydax.") else f"raydax {command}"
 
 
 def printable(text: str) -> str:

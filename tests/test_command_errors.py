@@ -7,7 +7,7 @@ import sys
 import pytest
 
 SCRIPT = """
-from raydax.command import run_command
+from raydax.cli.command import run_command
 def act():
     {}
 run_command(act, "act")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.cluster.conftest import collector, make_project  # noqa: F401
+from tests.cluster.conftest import make_project, proxy  # noqa: F401
 from tests.cluster.harness import PATIENCE, free_ports
 
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"

@@ -13,15 +13,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from raydax.auto.saving import save_beside_other_files
+from raydax.engine.execution import open_executor
+from raydax.engine.inputs import readers_of
+from raydax.engine.problem import read_problem
+from raydax.engine.runs import InMemory, Run
+from raydax.engine.searching import search
 from raydax.errors import InputError, SearchError
 from raydax.io.table import tidy
 from raydax.methods.mistakes import check_aligned, check_classes, check_target_steps
-from raydax.search.execution import open_executor
-from raydax.search.inputs import readers_of
 from raydax.search.own_code import with_import_paths
-from raydax.search.problem import read_problem
-from raydax.search.runs import InMemory, Run
-from raydax.search.searching import search
 from raydax.spec.job import Job, load_job
 from raydax.spec.objectives import ORACLE
 

@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from raydax.engine.problem import Problem
+from raydax.engine.runs import Run
+from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError, warn
 from raydax.evaluation.teaching.given import new_classes
 from raydax.io.table import counted, listing
@@ -14,9 +17,6 @@ from raydax.label.interview import interview, say
 from raydax.label.sheet import Sheet, target_asked_about
 from raydax.search.on_disk import OnDisk
 from raydax.search.outputs import read_predictions
-from raydax.search.problem import Problem
-from raydax.search.runs import Run
-from raydax.search.studies.worker import one_thread
 from raydax.search.teaching import learn, opened, publish, teachable
 from raydax.search.terminal.verdict import summary_lines
 from raydax.store.targets import Targets, listed_name, name_of

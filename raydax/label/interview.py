@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from raydax.command import as_called
 from raydax.data.roles import label_columns_of
-from raydax.errors import InputError, printable
+from raydax.engine.modelling import estimate_of
+from raydax.engine.problem import Problem
+from raydax.engine.runs import Run
+from raydax.errors import InputError, as_called, printable
 from raydax.evaluation.teaching.answers import Labels
 from raydax.evaluation.teaching.given import labels_in, new_classes
 from raydax.evaluation.teaching.posterior import Posterior
@@ -17,10 +19,7 @@ from raydax.features.categories import Vocabulary, category_cells
 from raydax.io.files import read_file
 from raydax.io.table import Column, Table, cell_text, counted, text_cells
 from raydax.label.sheet import Sheet, misspelt
-from raydax.search.modelling import estimate_of
 from raydax.search.on_disk import OnDisk
-from raydax.search.problem import Problem
-from raydax.search.runs import Run
 
 SKIP, UNDO, STOP, HELP = "skip", "undo", "stop", "help"
 ORDERS = {"s": SKIP, "u": UNDO, "q": STOP, "quit": STOP, "?": HELP}

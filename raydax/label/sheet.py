@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from raydax.engine.runs import Run
 from raydax.errors import InputError, unknown_name, warn
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.teaching.answers import Labels, classes_with
@@ -17,7 +18,6 @@ from raydax.features.categories import Vocabulary, spelling_key
 from raydax.io.files import read_file
 from raydax.io.table import Column, Table, cell_text, listing, loose, tidy
 from raydax.io.unheeded import heeded_by, unheeded_reading
-from raydax.search.runs import Run
 from raydax.spec.reading import ReadOptions
 from raydax.store.targets import listed_name, stored_name
 

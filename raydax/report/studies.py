@@ -15,9 +15,9 @@ from optuna.storages.journal import BaseJournalBackend
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
+from raydax.engine.studies.optuna_trials import frozen_trial, optuna_name
 from raydax.evaluation.outcome import Outcome
 from raydax.geometry.moments import spread_rows
-from raydax.optuna_trials import frozen_trial, optuna_name
 from raydax.report.settings import of_members
 from raydax.spec.space import Space
 from raydax.store.folder import Search

@@ -76,8 +76,8 @@ def run(
     >>> result.predictions.prediction[[0, 50, 100]].tolist()
     [0, 1, 2]
     """
-    from raydax.search.inputs import has_own_data
-    from raydax.search.methods import load_methods
+    from raydax.engine.inputs import has_own_data
+    from raydax.engine.methods import load_methods
     from raydax.search.own_code import with_import_paths
     from raydax.spec.job import load_job
     from raydax.spec.locations import lasting_tracking_uri

@@ -1,4 +1,4 @@
-from raydax.search.cli import main
+from raydax.cli.search import main
 
 if __name__ == "__main__":
     main()

@@ -1,7 +1,6 @@
 """A run's folder as its `Store`: beginning a search there, continuing one, and delivering."""
 
 import contextlib
-import errno
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -10,16 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from raydax.errors import InputError, SearchError
+from raydax.engine.inputs import input_files
+from raydax.engine.methods import method_record
+from raydax.engine.problem import Problem
+from raydax.engine.runs import Run, studies_of
+from raydax.engine.studies.driver import Executor
+from raydax.errors import InputError, SearchError, is_disk_fault
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.teaching.answers import Labels
 from raydax.methods.base import SIDES
-from raydax.search.inputs import input_files
-from raydax.search.methods import method_record
 from raydax.search.outputs import Outputs, write_outputs
-from raydax.search.problem import Problem
-from raydax.search.runs import Run, studies_of
-from raydax.search.studies.driver import Executor
+from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.store import bundle, teaching
 from raydax.store.folder import Folder
 from raydax.store.manifest import Manifest, continued, first_difference
@@ -27,6 +27,7 @@ from raydax.store.manifest_file import is_intact
 from raydax.store.model import foreign_types
 from raydax.store.owned import OUTPUTS, When
 from raydax.store.targets import Targets, check_names
+from raydax.tracking.uris import chosen_uri
 
 # The options that bear on no output, but through the records and the manifest's other fields.
 _ASIDE = {
@@ -37,11 +38,6 @@ _NEEDED = {
     *(name for name, when in OUTPUTS.items() if when in ("always", "modelled") and "*" not in name),
     "model/model.skops",
 }
-
-
-def is_disk_fault(error: BaseException) -> bool:
-    faults = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
-    return isinstance(error, OSError) and error.errno in faults
 
 
 @contextlib.contextmanager
@@ -143,6 +139,8 @@ class OnDisk(Folder):
         A built-in method of the problem takes the space that the folder stores.
         """
         manifest, stored = problem.manifest, self.stored_manifest()
+        if problem.own and problem.job.track != "off":
+            manifest.tracking_store = _local_store(problem.job.tracking_uri)
         if stored is None:
             return manifest
         for name, method in stored.methods.items():
@@ -218,6 +216,14 @@ class TargetFolder(OnDisk):
         moved = stored.model_copy(update=places)
         if moved.model_dump() != stored.model_dump() or not is_intact(self.path):
             self.write_manifest(moved)
+
+
+def _local_store(uri: str | None) -> str | None:
+    """A SQLite store, as any folder would name it. Other URIs may hold secrets."""
+    uri = chosen_uri(lasting_tracking_uri(uri))
+    if not uri.startswith(SQLITE) or "?" in uri:
+        return None
+    return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).absolute()}"
 
 
 def _same_grading(stored: Pair | None, pair: Pair) -> bool:

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from raydax.data.dataset import Domain
+from raydax.engine.modelling import ungraded
+from raydax.engine.runs import Run
+from raydax.engine.studies.worker import one_thread
 from raydax.evaluation.grading import truth_of
 from raydax.evaluation.metrics import Answers
 from raydax.evaluation.model import Model
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.teaching.answers import Labels, TaughtSelection
-from raydax.search.modelling import ungraded
-from raydax.search.runs import Run
-from raydax.search.studies.worker import one_thread
 from raydax.spec.objectives import ORACLE
 from raydax.store import teaching
 from raydax.store.folder import Folder

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from raydax.engine.inputs import Reader, input_files
+from raydax.engine.problem import RUNS, Problem, read_problem
 from raydax.errors import InputError
-from raydax.search.inputs import Reader, input_files
-from raydax.search.problem import RUNS, Problem, read_problem
 from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import Job
 from raydax.spec.locations import lasting

@@ -10,16 +10,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from raydax.engine.inputs import Reader
+from raydax.engine.problem import Problem
+from raydax.engine.runs import Run
 from raydax.errors import InputError, SearchError
 from raydax.evaluation.model import Model
 from raydax.io.table import listing
 from raydax.report.tables import results_table, trials_table
 from raydax.report.targets import ranking_table, standings
-from raydax.search.inputs import Reader
 from raydax.search.on_disk import OnDisk
 from raydax.search.outputs import read_predictions
-from raydax.search.problem import Problem
-from raydax.search.runs import Run
 from raydax.search.teaching import learn, opened, reread, stored_problem, teachable
 from raydax.spec.space import method_name
 from raydax.store.folder import Folder

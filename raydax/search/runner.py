@@ -5,16 +5,17 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from raydax.engine.execution import open_executor
+from raydax.engine.inputs import Reader, readers_of
+from raydax.engine.problem import Problem
+from raydax.engine.runs import Run
+from raydax.engine.searching import Watcher, search
+from raydax.engine.studies.study import Study
 from raydax.errors import InputError, SearchError
+from raydax.report.targets import rank_again, standing_of, write_ranking
 from raydax.search import placing
-from raydax.search.execution import open_executor
-from raydax.search.inputs import Reader, readers_of
 from raydax.search.on_disk import OnDisk, TargetFolder, explained
-from raydax.search.problem import Problem
 from raydax.search.result import Result, TargetsResult, result_of, targets_result
-from raydax.search.runs import Run
-from raydax.search.searching import Watcher, search
-from raydax.search.studies.study import Study
 from raydax.search.terminal.messages import Terminal
 from raydax.search.terminal.progress import ProgressDisplay
 from raydax.search.terminal.targets import TargetsTerminal
@@ -52,7 +53,7 @@ def run_job(job: Job, objects: dict[str, Any], tracker: Tracker | None, quiet: b
                 with contextlib.suppress(OSError):
                     shown.rank()
             raise
-        notices += filter(None, [tracked and tracked.warning])
+        notices += [tracked.warning] if tracked and tracked.warning else []
         result = shown.result(notices, tracked)
     if isinstance(result, TargetsResult) and len(readers) == 1 and "target" not in objects:
         return result.alone(readers[0].name)
@@ -94,8 +95,6 @@ class _OneFolder(Watcher):
             self._tracker.results_ready()
 
     def rank(self) -> list[str]:
-        from raydax.report.targets import rank_again
-
         return rank_again(self._folder.path)
 
     def result(self, notices: list[str], tracked: TrackingResult | None) -> Result:
@@ -165,8 +164,6 @@ class _SeveralFolders(Watcher):
         self._tell(run, error)
 
     def rank(self) -> list[str]:
-        from raydax.report.targets import write_ranking
-
         self._ranked, notices = write_ranking(self._top)
         return notices
 
@@ -183,8 +180,6 @@ class _SeveralFolders(Watcher):
         return self._top.folder(run.name)
 
     def _tell(self, run: Run, error: InputError | SearchError | None) -> None:
-        from raydax.report.targets import standing_of
-
         if error:
             self._errors[run.name], self._top.index.errors[run.name] = error, str(error)
             self._top.save()

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from raydax.command import as_called
-from raydax.errors import InputError, SearchError
+from raydax.engine.inputs import Reader, readers_of
+from raydax.engine.problem import Problem, read_problem
+from raydax.engine.runs import Run
+from raydax.engine.user_code import digests_now
+from raydax.errors import InputError, SearchError, as_called, is_disk_fault
 from raydax.methods.base import SIDES
-from raydax.search.inputs import Reader, readers_of
-from raydax.search.on_disk import OnDisk, is_disk_fault
-from raydax.search.own_code import digests_now
-from raydax.search.problem import Problem, read_problem
-from raydax.search.runs import Run
+from raydax.report.targets import rank_again
+from raydax.search.on_disk import OnDisk
 from raydax.spec.job import Job
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.store.manifest import Manifest, first_difference
@@ -106,8 +106,6 @@ def learn(run: Run, folder: OnDisk, tracking_uri: str | None = None) -> None:
 
 def publish(run: Run, folder: OnDisk, tracking_uri: str | None = None) -> None:
     """Bring up to date what lies outside the folder: the targets' ranking, and MLflow."""
-    from raydax.report.targets import rank_again
-
     run.warnings += rank_again(folder.path)
     if (job := run.problem.job).track == "off":
         return

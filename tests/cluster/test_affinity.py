@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from raydax.search.cluster.affinity import Attempt, Backlog
+from raydax.engine.cluster.affinity import Attempt, Backlog
 
 PAIRS = list(itertools.permutations("abcd", 2))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from raydax.search.studies import driver
+from raydax.engine.studies import driver
 from raydax.search.terminal.progress import ProgressDisplay
 from raydax.store.folder import Folder
 

@@ -11,13 +11,13 @@ import numpy as np
 import psutil
 import pytest
 
+from raydax.engine.cluster.messages import StoredArrays
+from raydax.engine.execution import open_executor
+from raydax.engine.studies.driver import InProcess, drive
+from raydax.engine.studies.study import Lane, Study
+from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError, SearchError
 from raydax.evaluation.task import make_task
-from raydax.search.cluster.messages import StoredArrays
-from raydax.search.execution import open_executor
-from raydax.search.own_code import OwnCode
-from raydax.search.studies.driver import InProcess, drive
-from raydax.search.studies.study import Lane, Study
 from raydax.spec.job import Job
 from raydax.spec.space import load_space
 from tests.cluster.harness import wait_for

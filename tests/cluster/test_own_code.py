@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from raydax.engine.user_code import find_own_code
 from raydax.errors import InputError
-from raydax.search.own_code import find_own_code, import_path_of
+from raydax.search.own_code import import_path_of
 
 
 def plain(evidence):

@@ -4,7 +4,7 @@ import os
 import signal
 from types import SimpleNamespace
 
-from raydax.search.cluster import throttle
+from raydax.engine.cluster import throttle
 
 FAULTY = """
 sampler: grid

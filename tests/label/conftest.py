@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from raydax.label.__main__ import label as label_command
+from raydax.cli.label import label as label_command
 
 KINDS = np.array(["ash", "elm", "oak"])
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from raydax.cli.predict import predict
 from raydax.errors import InputError, SearchError
 from raydax.predict import load_model
-from raydax.predict.__main__ import predict
 from tests.label.conftest import frame, label, teach
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from raydax.report.__main__ import rebuild
+from raydax.cli.report import rebuild
 from tests.report.conftest import PAIRS, plant_search
 from tests.tracking.test_browser import BEYOND_THE_EDGE, page  # noqa: F401
 

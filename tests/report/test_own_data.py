@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 import raydax.search
-from raydax.report.__main__ import rebuild
+from raydax.cli.report import rebuild
 from raydax.store.folder import Folder
 from raydax.store.teaching import write_labels
 

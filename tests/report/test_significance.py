@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from raydax.cli.report import rebuild
 from raydax.errors import InputError
-from raydax.report.__main__ import rebuild
 from raydax.report.findings import Findings
 from raydax.report.latex import latex_tables
 from raydax.report.significance import compared, fewest_pairs, holm

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from raydax.engine.methods import check_methods, load_methods
 from raydax.errors import InputError
-from raydax.search.methods import check_methods, load_methods
 from raydax.spec.job import load_job
 
 JOBS = sorted(Path(__file__).parents[2].glob("jobs/*.yaml"))

@@ -5,7 +5,7 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from raydax.search.studies.sampling import batches_seen
+from raydax.engine.studies.sampling import batches_seen
 from raydax.spec.space import load_space
 from raydax.store.folder import BATCH_SIZE
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from raydax.cli.report import report
+from raydax.engine import searching
 from raydax.errors import InputError
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
-from raydax.report.__main__ import main as report
-from raydax.search import searching
 from raydax.store.folder import Folder
 from raydax.store.owned import MANIFEST, PRIVATE, RECORDS
 

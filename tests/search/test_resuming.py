@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 import yaml
 
+from raydax.engine.studies.driver import InProcess
 from raydax.errors import InputError
 from raydax.search import run
-from raydax.search.studies.driver import InProcess
 
 JOB = {"methods": "gca1", "pairs": "blur:glare", "protocol": "sampled", "splits": 1, "folds": 3}
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from raydax.engine.studies.optuna_trials import frozen_trial
+from raydax.engine.studies.sampling import batches_seen, propose, remembered
 from raydax.methods.registry import effective
-from raydax.optuna_trials import frozen_trial
-from raydax.search.studies.sampling import batches_seen, propose, remembered
 from raydax.spec.space import Space, load_space
 
 BOWL = Space(

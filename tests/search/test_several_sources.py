@@ -10,11 +10,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from raydax import AutoAdapter
+from raydax.engine.inputs import readers_of
 from raydax.errors import InputError
 from raydax.evaluation.assessment.level import Terms, Weights
 from raydax.evaluation.selection import choose
 from raydax.methods.sources import aligned, closeness
-from raydax.search.inputs import readers_of
 from raydax.spec.job import Job
 from raydax.store.folder import Folder
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from raydax.cli.report import rebuild
 from raydax.errors import InputError
-from raydax.report.__main__ import rebuild
 from raydax.store.archives import read_archive, write_archive
 from raydax.store.folder import Folder
 from tests.store.formats.make import arrays

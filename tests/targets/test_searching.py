@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 from raydax.data import own
+from raydax.engine.searching import TimeShares
+from raydax.engine.studies import driver
 from raydax.errors import InputError, SearchError
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
 from raydax.search import outputs
-from raydax.search.searching import TimeShares
-from raydax.search.studies import driver
 from raydax.store.targets import folder_name, listed_name
 from tests.store.formats.make import arrays
 

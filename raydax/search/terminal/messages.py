@@ -1,28 +1,21 @@
 """What a search tells the person who started it."""
 
-import re
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 
-from raydax.command import as_called
-
-if TYPE_CHECKING:
-    from raydax.search.problem import Problem
-    from raydax.search.result import Result
-    from raydax.store.folder import Search
-    from raydax.store.manifest import Manifest
+from raydax.engine.problem import Problem
+from raydax.errors import as_called, printable
+from raydax.search.result import Result
+from raydax.search.terminal.verdict import search_lines
+from raydax.store.folder import Search
+from raydax.store.manifest import Manifest
+from raydax.tracking.tracker import TrackingResult
 
 ORACLE_MARK = "ORACLE: target labels steered this search, so none of its figures is label-free."
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Users' text with no control characters that a terminal would obey."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 class Terminal:
@@ -34,7 +27,7 @@ class Terminal:
         self.status = Console(stderr=True, **plain)
         self.answer = Console(**plain)
 
-    def opening(self, manifest: "Manifest", problem: "Problem", out: Path) -> None:
+    def opening(self, manifest: Manifest, problem: Problem, out: Path) -> None:
         identity = manifest.identity
         methods, pairs = len(problem.manifest.methods), len(problem.pairs)
         counts = {"method": methods, "pair": pairs, "draw": identity.splits, "fold": identity.folds}
@@ -54,9 +47,7 @@ class Terminal:
             "run the same command to resume."
         )
 
-    def closing(self, search: "Search", result: "Result", tracked: Any) -> None:
-        from raydax.search.terminal.verdict import search_lines
-
+    def closing(self, search: Search, result: Result, tracked: TrackingResult | None) -> None:
         self._failures(search, result)
         names = ["report.html", "results.csv", "trials.csv"]
         if result.model is not None:
@@ -84,13 +75,13 @@ class Terminal:
     def _command(self, purpose: str, command: str, out: Path, rest: str) -> None:
         self._say(f"{purpose}: {as_called(command)} {shlex.quote(str(out))} {rest}")
 
-    def _tracked(self, tracked: Any) -> None:
+    def _tracked(self, tracked: TrackingResult | None) -> None:
         if tracked and tracked.command:
             self._say(f"MLflow: {tracked.command}")
         if tracked and tracked.link:
             self._say(f"{'  then open' if tracked.command else 'MLflow:'} {tracked.link}")
 
-    def _failures(self, search: "Search", result: "Result") -> None:
+    def _failures(self, search: Search, result: Result) -> None:
         reasons = Counter(
             (outcome.method, trial.reason)
             for outcome in search.outcomes

@@ -9,7 +9,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from raydax.search.studies.study import Study
+from raydax.engine.studies.study import Study
 
 BAR_SECONDS = 0.25
 LOG_SECONDS = 10.0

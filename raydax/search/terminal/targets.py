@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from raydax.engine.studies.study import Study
 from raydax.io.table import counted
 from raydax.report.targets import Standing
-from raydax.search.studies.study import Study
+from raydax.search.result import TargetsResult
 from raydax.search.terminal.messages import Terminal
 from raydax.search.terminal.progress import TargetsProgress
 from raydax.search.terminal.verdict import target_lines
 from raydax.store.manifest import Manifest
 from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import TARGETS, Targets
-
-if TYPE_CHECKING:
-    from raydax.search.result import TargetsResult
+from raydax.tracking.tracker import TrackingResult
 
 
 class TargetsTerminal(Terminal):
@@ -54,7 +52,11 @@ class TargetsTerminal(Terminal):
             self._tell(f"{standing.name}: {'done' if computed else 'already done'}.")
 
     def ranking(
-        self, top: Targets, ranked: list[Standing], result: "TargetsResult", tracked: Any
+        self,
+        top: Targets,
+        ranked: list[Standing],
+        result: TargetsResult,
+        tracked: TrackingResult | None,
     ) -> None:
         for name, error in result.errors.items():
             self._tell(f"Error: the target {name!r} failed: {error}", "red")

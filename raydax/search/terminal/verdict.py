@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from raydax.command import as_called
+from raydax.errors import as_called
 from raydax.evaluation.metrics import Metric
 from raydax.io.table import counted, listing
 from raydax.report.delivery import decisions_by_reason

@@ -2,10 +2,16 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from concurrent.futures import Future
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from raydax.engine.modelling import fit_model, taught_model
+from raydax.engine.problem import Problem
+from raydax.engine.studies.driver import Executor
+from raydax.engine.studies.study import Lane, Study
+from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError
 from raydax.evaluation.model import Model
 from raydax.evaluation.outcome import Outcome, conclude
@@ -15,10 +21,6 @@ from raydax.evaluation.teaching.committee import Committee
 from raydax.evaluation.teaching.given import asked, with_given
 from raydax.evaluation.teaching.posterior import Posterior
 from raydax.methods.base import SIDES
-from raydax.search.modelling import fit_model, taught_model
-from raydax.search.problem import Problem
-from raydax.search.studies.study import Lane, Study
-from raydax.search.studies.worker import one_thread
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
@@ -42,6 +44,16 @@ class Store(Protocol):
 
     def abandon(self, stopped: bool) -> None:
         """A search that has begun and not delivered was stopped, or else has failed."""
+
+
+@runtime_checkable
+class PortableStore(Protocol):
+    """A store whose delivery can be made on a worker, which shares no disk with it."""
+
+    def deliver_apart(self, run: "Run", executor: Executor) -> Future: ...
+
+    def accept(self, run: "Run", delivered: Any) -> None:
+        """Take the result of `deliver_apart`."""
 
 
 class Run:
@@ -72,7 +84,7 @@ class Run:
         None if the store is up to date.
         """
         manifest = self.store.begin(self.problem)
-        return manifest and studies_of(self.problem, manifest, self.store)
+        return None if manifest is None else studies_of(self.problem, manifest, self.store)
 
     def finish(self) -> None:
         self.use(self.store.choose())

@@ -15,6 +15,9 @@ import raydax
 from raydax.data.dataset import Dataset, Domain
 from raydax.data.own import OwnData
 from raydax.data.protocol import DEFAULT_PER_CLASS, SEARCH_ROWS, search_rows
+from raydax.engine.inputs import Reader, located, read_options
+from raydax.engine.methods import Methods, fitted_methods
+from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
 from raydax.evaluation.grading import truth_of
 from raydax.evaluation.metrics import metric_named
@@ -23,17 +26,12 @@ from raydax.evaluation.scores import check_objective
 from raydax.evaluation.task import Task, fingerprint, make_task, numbered
 from raydax.methods.learners.base import Context
 from raydax.methods.registry import SOURCES_KEY, adapter_class
-from raydax.search.inputs import Reader, located, read_options
-from raydax.search.methods import Methods, fitted_methods
-from raydax.search.own_code import OwnCode
 from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import DEFAULT_SPLITS, Job
-from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.spec.objectives import ORACLE
 from raydax.spec.reading import ReadOptions
 from raydax.spec.unheeded import unheeded_options
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
-from raydax.tracking.uris import chosen_uri
 
 RUNS = Path("runs")
 PACKAGES = ("numpy", "scipy", "scikit-learn", "optuna", "ray", "mlflow", "skops")
@@ -234,7 +232,6 @@ def read_problem(
     )
     if own:
         manifest.inputs, manifest.reading = located(job), _reading(own)
-        manifest.tracking_store = None if job.track == "off" else _local_store(job.tracking_uri)
     options = read_options(job, conventions.skip)
     return Problem(reader.name, job, dataset, own, options, tasks, pairs, manifest, code)
 
@@ -245,14 +242,6 @@ def _reading(own: OwnData) -> str:
     arrays = (own.ids, target.labels, target.known, *own.gaps.values())
     texts = (array if array is None else array.tolist() for array in arrays)
     return hashlib.sha256(repr([*texts, own.encoder.to_dict()]).encode()).hexdigest()[:16]
-
-
-def _local_store(uri: str | None) -> str | None:
-    """A SQLite store, as any folder would name it. Other URIs may hold secrets."""
-    uri = chosen_uri(lasting_tracking_uri(uri))
-    if not uri.startswith(SQLITE) or "?" in uri:
-        return None
-    return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).absolute()}"
 
 
 def _small_classes(

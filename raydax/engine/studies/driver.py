@@ -9,10 +9,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from raydax.engine.studies.study import Study, Work
+from raydax.engine.studies.worker import OutOfTime, run_batch
 from raydax.evaluation.records import Trial
 from raydax.methods.memo import Memo
-from raydax.search.studies.study import Study, Work
-from raydax.search.studies.worker import OutOfTime, run_batch
 
 # How long past the time limit the studies' first batches may go on.
 OVERTIME_SECONDS = 10.0

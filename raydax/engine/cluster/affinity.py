@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from raydax.search.studies.study import Work
+from raydax.engine.studies.study import Work
 
 
 class Footprint(NamedTuple):

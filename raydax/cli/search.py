@@ -1,4 +1,4 @@
-"""The command line. Its flags are the fields of `Job`."""
+"""python -m raydax.search. Its flags are the fields of `Job`."""
 
 import inspect
 import signal
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from raydax.command import run_command
+from raydax.cli.command import run_command
 from raydax.errors import InputError
 from raydax.io.formats import ALL_FORMATS, PACKED
 from raydax.search import run

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
-from raydax.errors import InputError
-from raydax.search.on_disk import OnDisk, is_disk_fault
-from raydax.search.runs import Run
-from raydax.search.studies import driver
-from raydax.search.studies.driver import Executor, drive
-from raydax.search.studies.failures import machine_failed
-from raydax.search.studies.study import Study
+from raydax.engine.runs import PortableStore, Run
+from raydax.engine.studies import driver
+from raydax.engine.studies.driver import Executor, drive
+from raydax.engine.studies.failures import machine_failed
+from raydax.engine.studies.study import Study
+from raydax.errors import InputError, is_disk_fault
 
 # Each open run holds a lock, and so a file descriptor.
 MOST_OPEN = 100
@@ -77,7 +76,7 @@ class _Schedule:
         self._waiting, self._workers, self._watcher = deque(runs), workers, watcher
         self._several, self._shares = len(runs) > 1, TimeShares(time_limit, len(runs))
         self._open: dict[Run, list[Study]] = {}
-        self._fits: dict[Future, tuple[Run, OnDisk]] = {}
+        self._fits: dict[Future, tuple[Run, PortableStore]] = {}
         self._left: list[Run] = []
 
     def run(self) -> list[Run]:
@@ -132,8 +131,8 @@ class _Schedule:
         studies = self._open.pop(run)
         run.warnings += _shortfalls(studies)
         self._watcher.searched(run, studies)
-        if self._several and isinstance(folder := run.store, OnDisk):
-            self._fits[folder.deliver_apart(run, self._workers)] = run, folder
+        if self._several and isinstance(store := run.store, PortableStore):
+            self._fits[store.deliver_apart(run, self._workers)] = run, store
             run.release()
         else:
             self._left.append(run)
@@ -142,9 +141,9 @@ class _Schedule:
         """Take those that are ready, and wait until no more than `leave` are not."""
         while True:
             for fit in [fit for fit in self._fits if fit.done()]:
-                run, folder = self._fits.pop(fit)
+                run, store = self._fits.pop(fit)
                 with _fitting(run, self._watcher):
-                    folder.accept(run, fit.result())
+                    store.accept(run, fit.result())
             if len(self._fits) <= max(leave, 0):
                 return
             self._workers.collect()

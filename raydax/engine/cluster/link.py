@@ -62,7 +62,7 @@ class Borrowed:
     """The caller has called `ray.init`, and stays connected after us."""
 
     def __init__(self) -> None:
-        from raydax.search.cluster.pool import Pool
+        from raydax.engine.cluster.pool import Pool
 
         self._events: SimpleQueue[tuple] = SimpleQueue()
         with self._explained():
@@ -99,7 +99,7 @@ class Subprocess:
         search_path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "raydax.search.cluster.process", json.dumps(options)],
+                [sys.executable, "-P", "-m", "raydax.engine.cluster.process", json.dumps(options)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -13,12 +13,12 @@ from pathlib import Path
 import cloudpickle
 from sklearn import config_context
 
+from raydax.engine.studies.worker import run_batch
+from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
 from raydax.evaluation.records import Trial
 from raydax.evaluation.task import Task
 from raydax.methods.memo import Memo
-from raydax.search.own_code import OwnCode
-from raydax.search.studies.worker import run_batch
 from raydax.spec.locations import is_temporary_copy
 from raydax.spec.space import Setting
 

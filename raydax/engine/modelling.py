@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from raydax.data.own import OwnData
+from raydax.engine.problem import Problem
+from raydax.engine.studies.worker import one_thread
 from raydax.evaluation.assessment import Taught, assessed, estimated
 from raydax.evaluation.decision import decide
 from raydax.evaluation.ensemble import Ensemble
@@ -18,8 +20,6 @@ from raydax.evaluation.teaching.posterior import Posterior
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import SIDES
 from raydax.methods.learners.base import Context
-from raydax.search.problem import Problem
-from raydax.search.studies.worker import one_thread
 from raydax.spec.objectives import ORACLE
 
 FADING_ROWS = 1000

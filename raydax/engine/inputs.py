@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset
+from raydax.engine.methods import Methods, checked_methods
+from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
 from raydax.io.formats import legible
-from raydax.search.methods import Methods, checked_methods
-from raydax.search.own_code import OwnCode
 from raydax.spec.job import Job
 from raydax.spec.locations import check_data_dir, check_uploaded
 from raydax.spec.reading import ReadOptions, Step

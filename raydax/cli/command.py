@@ -1,4 +1,4 @@
-"""What the command lines share: their names, their help, short errors and exit statuses."""
+"""What the command lines share: their help, short errors and exit statuses."""
 
 import atexit
 import contextlib
@@ -12,15 +12,14 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from raydax.errors import InputError, SearchError, did_you_mean, printable, warn_of_repeats
-
-
-def as_called(command: str) -> str:
-    """How to run `command`, in the form that started this process."""
-    started = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "")
-    if started == "raydax.__main__":
-        return f"python -m raydax {command}"
-    return f"python -m raydax.{command}" if started.startswith("raydax.") else f"raydax {command}"
+from raydax.errors import (
+    InputError,
+    SearchError,
+    as_called,
+    did_you_mean,
+    printable,
+    warn_of_repeats,
+)
 
 
 def example_lines(examples: Mapping[str, str]) -> str:

@@ -4,8 +4,8 @@ import itertools
 from pathlib import Path
 
 from raydax.data.dataset import Dataset
+from raydax.engine.user_code import OwnCode, allow_imports_from, find_own_code
 from raydax.errors import InputError
-from raydax.search.own_code import OwnCode, allow_imports_from, find_own_code
 from raydax.spec.job import DEFAULT_TRIALS, Job
 from raydax.spec.objectives import ORACLE, is_import_path
 from raydax.spec.space import Space, is_space_file, load_space, method_name

@@ -13,7 +13,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
-from raydax.optuna_trials import distribution, optuna_name
+from raydax.engine.studies.optuna_trials import distribution, optuna_name
 from raydax.spec.space import Parameter, Setting, Space, Value
 from raydax.store.folder import BATCH_SIZE
 

@@ -2,7 +2,6 @@
 
 import faulthandler
 import functools
-import gc
 import math
 import signal
 import sys
@@ -10,7 +9,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +19,6 @@ from raydax.evaluation.records import Trial
 from raydax.evaluation.task import Task
 from raydax.evaluation.trial import run_trials
 from raydax.methods.memo import Memo
-from raydax.search.cluster.parcel import Parcel, install
 from raydax.spec.space import Setting
 
 GRACE_SECONDS = 5
@@ -97,25 +94,3 @@ def run_batch(
     with one_thread():
         guard = functools.partial(_time_limit, timeout, may_exit, until)
         return run_trials(task, settings, objective, memo, guard)
-
-
-class Runner:
-    """The Ray actor. All that it keeps between batches is its memo, so any may replace it."""
-
-    def prepare(self, code: Parcel) -> None:
-        install(code)
-        self._memo = Memo()
-        gc.freeze()  # spares every later collection a walk over all that the imports made
-
-    def run(
-        self,
-        task: Task,
-        source: np.ndarray,
-        target: np.ndarray,
-        settings: Sequence[tuple[int, Setting]],
-        objective: str,
-        timeout: float,
-    ) -> list[Trial]:
-        """Features come apart from `task`, so that pairs share them in Ray's store."""
-        task = replace(task, source=source, target=target)
-        return run_batch(task, settings, objective, self._memo, timeout, may_exit=True)

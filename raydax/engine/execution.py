@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Callable
 
-from raydax.search.cluster.scheduler import RayExecutor
-from raydax.search.own_code import OwnCode
-from raydax.search.studies.driver import Executor, InProcess
+from raydax.engine.cluster.scheduler import RayExecutor
+from raydax.engine.studies.driver import Executor, InProcess
+from raydax.engine.user_code import OwnCode
 from raydax.spec.job import Job
 
 

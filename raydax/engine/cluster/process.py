@@ -32,7 +32,7 @@ def _serve(link: Connection, delay: float, init: dict[str, Any], home: str | Non
     try:
         import ray
 
-        from raydax.search.cluster.pool import Pool
+        from raydax.engine.cluster.pool import Pool
 
         ray.init(**init, log_to_driver=False)
         pool = Pool(events.put, home)

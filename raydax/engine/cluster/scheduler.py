@@ -15,18 +15,18 @@ from typing import Any
 
 import joblib
 
+from raydax.engine.cluster import link
+from raydax.engine.cluster.affinity import Attempt, Backlog
+from raydax.engine.cluster.messages import StoredArrays, request
+from raydax.engine.cluster.throttle import Throttle
+from raydax.engine.cluster.worker import installer, run_work
+from raydax.engine.studies.driver import Call, Finished, InProcess
+from raydax.engine.studies.failures import WORKER_DIED, lacked_memory
+from raydax.engine.studies.study import Work
+from raydax.engine.studies.worker import GRACE_SECONDS, timeout_message
+from raydax.engine.user_code import OwnCode
 from raydax.errors import SearchError
 from raydax.evaluation.records import Trial
-from raydax.search.cluster import link
-from raydax.search.cluster.affinity import Attempt, Backlog
-from raydax.search.cluster.messages import StoredArrays, request
-from raydax.search.cluster.throttle import Throttle
-from raydax.search.cluster.worker import installer, run_work
-from raydax.search.own_code import OwnCode
-from raydax.search.studies.driver import Call, Finished, InProcess
-from raydax.search.studies.failures import WORKER_DIED, lacked_memory
-from raydax.search.studies.study import Work
-from raydax.search.studies.worker import GRACE_SECONDS, timeout_message
 from raydax.spec.job import Job
 from raydax.spec.locations import under_a_job
 

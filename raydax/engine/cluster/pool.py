@@ -22,7 +22,7 @@ import numpy as np
 import ray
 from ray import exceptions
 
-from raydax.search.cluster.messages import answer
+from raydax.engine.cluster.messages import answer
 
 CHECK_SECONDS = 0.5
 CONNECT_SECONDS = 10

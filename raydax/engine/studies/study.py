@@ -11,13 +11,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from optuna.trial import FrozenTrial
 
+from raydax.engine.studies.failures import machine_failed
+from raydax.engine.studies.optuna_trials import frozen_trial
+from raydax.engine.studies.sampling import batches_seen, propose
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
 from raydax.evaluation.selection import steering_score
 from raydax.evaluation.task import Task
-from raydax.optuna_trials import frozen_trial
-from raydax.search.studies.failures import machine_failed
-from raydax.search.studies.sampling import batches_seen, propose
 from raydax.spec.objectives import ORACLE
 from raydax.spec.space import Setting, Space
 from raydax.store.folder import BATCH_SIZE

@@ -1,0 +1,63 @@
+"""python -m raydax.predict RUN FILE"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from raydax.cli.command import run_command
+from raydax.errors import printable
+from raydax.spec.files import validated
+from raydax.spec.reading import ReadOptions
+
+EXAMPLES = {
+    "Print predictions for new.csv, by the model of the search in the folder run": "run new.csv",
+    "Save them in a file": "run new.csv --output predictions.csv",
+    "Use the model of the target north, one of several": "run new.csv --target north",
+}
+
+
+def _reading(name: str) -> Any:
+    group = "If FILE is written differently from the search's files"
+    description = ReadOptions.model_fields[name].description
+    return typer.Option(help=description, metavar="TEXT", rich_help_panel=group)
+
+
+def predict(
+    out: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a search.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="New rows of the target's kind.")],
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose model to use, if the search had several targets."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Write this CSV file instead of printing.")
+    ] = None,
+    trust: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TYPE", help="A type in the model that you vouch for."),
+    ] = None,
+    missing: Annotated[list[str] | None, _reading("missing")] = None,
+    format: Annotated[str | None, _reading("format")] = None,
+    delimiter: Annotated[str | None, _reading("delimiter")] = None,
+    decimal: Annotated[str | None, _reading("decimal")] = None,
+    encoding: Annotated[str | None, _reading("encoding")] = None,
+    header_row: Annotated[str | None, _reading("header_row")] = None,
+    sheet: Annotated[str | None, _reading("sheet")] = None,
+    features_key: Annotated[str | None, _reading("features_key")] = None,
+    samples_in: Annotated[str | None, _reading("samples_in")] = None,
+) -> None:
+    """Print CSV predictions for new rows. The file is read as the search's files were."""
+    changes = {k: v for k, v in locals().items() if k in ReadOptions.model_fields and v is not None}
+    from raydax.predict.files import predict_file
+
+    validated(ReadOptions, changes, "")
+    remarks = predict_file(out, file, output, changes, trust or (), target)
+    for kind, texts in (("Note", remarks.notes), ("Warning", remarks.warnings)):
+        for text in texts:
+            print(printable(f"{kind}: {text}"), file=sys.stderr)
+
+
+def main() -> None:
+    run_command(predict, "predict", EXAMPLES)
