@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from raydax.features.columns import RawColumn
 from records import CACHE, FIELD, Record, recorded
 from scipy import optimize
 
@@ -27,6 +26,7 @@ from raydax.evaluation.metrics import METRICS, Answers, Metric, accuracy, error
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.teaching.committee import Committee
 from raydax.evaluation.teaching.posterior import Posterior
+from raydax.features.encoders import Numbers
 from raydax.features.encoding import TableEncoder
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
@@ -162,7 +162,7 @@ def estimates(cases: list[Case]) -> pd.DataFrame:
 def alarms(record: Record) -> list[dict]:
     """With no shift: half of the target stands for it, and new files come from the other half."""
     source, rng = record.task.source, np.random.default_rng(0)
-    encoder = TableEncoder(tuple(RawColumn(f"x{i}", "number") for i in range(source.shape[1])))
+    encoder = TableEncoder(tuple(Numbers(f"x{i}") for i in range(source.shape[1])))
     seen, fresh = np.array_split(rng.permutation(record.task.target), 2)
     known = remembered(source, seen, Sample.of(seen, encoder, {}))
     files = {"1": fresh[:1], "5": fresh[-5:], "30": fresh[:30], "all": fresh}

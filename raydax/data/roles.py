@@ -91,10 +91,10 @@ def weights_of(table: Table, options: ReadOptions) -> np.ndarray | None:
 def warn_of_label_copies(features: Table, labels: np.ndarray, remarks: ColumnRemarks) -> None:
     """`features` has its numbers parsed. `labels` are (rows,) classes or (rows, outputs)."""
     if labels.ndim == 2:
-        copies = [c.name for c in features.decisions if _holds_an_output(c, labels)]
+        copies = [c.name for c in features.columns if _holds_an_output(c, labels)]
     else:
         classes, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
-        copies = [c.name for c in features.decisions if _holds_classes(c, classes, first, numbers)]
+        copies = [c.name for c in features.columns if _holds_classes(c, classes, first, numbers)]
     if copies:
         remarks.label_copies += copies
         remarks.warnings.append(
