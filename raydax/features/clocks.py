@@ -32,7 +32,7 @@ _POSSIBLE_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp|time|ts|epoch|day|month|period|at|when)\b")
 _DATE_TEXT = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3})\3\d{4}|\d\d?/\d\d?/\d\d"
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3})\3\d{4}|\d\d?([/.])\d\d?\5\d\d"
     r"|\d\d?-[a-z]{3}-\d\d|(19|20)\d\d-(0\d|1[012]))([ t]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
@@ -117,7 +117,7 @@ class _Sequence:
         rows = len(self.values)
         if self.unevenness < 2 - 5 / np.sqrt(rows):
             return True
-        return self.whole_and_distinct and not self.ordered and rows > 20 * self.steps.mean()
+        return self.whole_and_distinct and rows > 20 * self.steps.mean()
 
     @cached_property
     def steady(self) -> bool:

@@ -80,7 +80,7 @@ def _reduced(
         empty = is_code(matrix.data, codes, None)
         cells = Numbers("", codes=tuple(codes), span=Span.of(matrix.data[~empty]))
         whole, matrix.data[empty] = replace(whole, sparse_cells=cells), 0
-    reduction = Reduction.fit(matrix)
+    reduction = Reduction.fit(matrix, unit="unit-summaries" not in options.skip)
     remarks.notes.append(
         f"Reduced {matrix.shape[1]:,} sparse columns to the {len(reduction.kept):,} that many rows "
         f"set, and {reduction.directions} summaries of {len(reduction.rare):,} rarer ones."

@@ -115,7 +115,8 @@ def _candidates(values: np.ndarray, known: Span | None) -> Iterator[tuple[float,
     for place in np.flatnonzero(suspects):
         value, count = distinct[place], counts[place]
         # The only other value of a column, or most of it, is a level like any other.
-        a_level = not span or span.low == span.high or (value < 100 and 2 * count > len(values))
+        prevails = 2 * count > len(values) and (value < 100 or odd[place])
+        a_level = not span or span.low == span.high or prevails
         widths = span.distance(value) / (span.high - span.low or 1) if span else 0
         neighbours = np.r_[counts[max(place - 5, 0) : place], counts[place + 1 : place + 6], 1]
         spike = usual[place] and abs(value) >= 99 and varied and count >= 3 * neighbours.max()

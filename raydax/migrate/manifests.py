@@ -10,7 +10,7 @@ _AFTER_2 = (
     "padded-codes",
     "spellings",
     "copies",
-    "cross-fitting",
+    "unit-summaries",
 )
 SKIPPED = {1: (*_AFTER_2, "marks", "reduction", "largest-file", "further-files"), 2: _AFTER_2}
 # In full, since they must not follow a new search's.

@@ -13,7 +13,7 @@ Step = Literal[
     "padded-codes",
     "spellings",
     "copies",
-    "cross-fitting",
+    "unit-summaries",
     "marks",
     "reduction",
     "largest-file",

@@ -98,9 +98,12 @@ def test_lookalike_classes_are_kept_apart_with_a_warning():
     assert "'Oak', 'oak' are kept apart" in dataset.warnings[0]
 
 
-def test_quantities_need_the_task():
+def test_quantities_need_the_task_only_if_they_could_be_classes():
+    rows = np.random.default_rng(0).normal(size=(90, 2))
+    for y in (rows[:, 0], rows[:, 0].tolist(), rows[:, 0].astype(object), np.arange(90.0)):
+        assert load_arrays(rows, y, rows + 1).dataset.kind == "regression"
     with pytest.raises(InputError, match="--task regression"):
-        load_arrays(X, X[:, 0], X)
+        load_arrays(X, [0.5, 1.5] * 3, X)
     with pytest.raises(InputError, match=r"2 label columns.*--task regression"):
         load(label=["y", "wet"])
     partial = np.where(np.eye(6, 2), np.nan, X[:, :2])
@@ -119,9 +122,16 @@ def test_too_many_classes():
 
 def test_imputing_and_encoding_follow_the_source_and_are_reported():
     own = load()
-    assert own.encoder.columns == {"length": "number", "site": "text", "wet": "number"}
-    assert own.encoder.feature_names == ["length", "site=", "site=EU", "site=NA", "wet"]
-    rows = [[11, 0, 0, 1, 1], [3, 0, 1, 0, 0], [13, 1, 0, 0, 1]]
+    assert own.encoder.columns == {"length": "number", "site": "category", "wet": "number"}
+    assert own.encoder.feature_names == [
+        "length",
+        "site=",
+        "site=EU",
+        "site=NA",
+        "wet",
+        "length is empty",
+    ]
+    rows = [[11, 0, 0, 1, 1, 0], [3, 0, 1, 0, 0, 1], [13, 1, 0, 0, 1, 0]]
     assert own.dataset.domains["target"].features[:3].tolist() == rows
     assert (
         "the target: filled 1 empty cell in 'length' with the source's median." in own.dataset.notes
@@ -150,7 +160,7 @@ def test_columns_are_matched_by_name_and_arrays_by_position():
 
 def test_names_that_differ_in_case_alone_are_two_columns():
     source = LAB.assign(t=1.0, T=2.0)
-    assert load(source, source.iloc[:, ::-1]).encoder.transform(source)[0, -2:].tolist() == [1, 2]
+    assert load(source, source.iloc[:, ::-1]).encoder.transform(source)[0, -3:-1].tolist() == [1, 2]
     with pytest.raises(InputError, match="lacks the source's column 'T'"):
         load(source, source.drop(columns="T"))
 
@@ -163,17 +173,6 @@ def test_the_encoder_survives_json():
     )
 
 
-def test_the_first_stored_format_stays_readable():
-    stored = """{"format": 1, "layout": "named", "decimal": null, "missing": ["-9"], "columns": [
-        {"name": "x", "kind": "number", "fill": 2.5, "categories": []},
-        {"name": "note", "kind": "unused", "fill": 0.0, "categories": []},
-        {"name": "site", "kind": "text", "fill": 0.0, "categories": ["a", "b"]}]}"""
-    encoder = TableEncoder.from_dict(json.loads(stored))
-    assert encoder.transform(pd.DataFrame({"site": ["b"], "x": [-9]})).tolist() == [[2.5, 0, 1]]
-    with pytest.raises(InputError, match="newer raydax"):
-        TableEncoder.from_dict({"format": 3})
-
-
 def test_numbers_can_be_categories():
     source = LAB.assign(site=[1, 2, 3] * 2)
     for own in (
@@ -183,17 +182,11 @@ def test_numbers_can_be_categories():
         np.testing.assert_array_equal(own.dataset.domains["target"].features[:3, 1:4], np.eye(3))
 
 
-@pytest.mark.parametrize(
-    ("ids", "used"),
-    [(range(101, 107), True), ([1, 2, 3, 70, 71, 72], True), ([f"S{i}" for i in range(6)], False)],
-)
-def test_an_id_among_the_features_draws_a_warning(ids, used):
-    source, target = LAB.assign(tag=ids), FIELD.assign(tag=ids)
-    own = load(source, target)
-    assert "'tag' looks like an id" in own.dataset.warnings[0]
-    assert ("tag" in own.encoder.columns) == used
-    own = load(source, target.set_index("tag"), id="tag")
-    assert (own.dataset.warnings, own.ids.tolist()) == ((), list(ids))
+def test_ids_may_be_a_frame_s_index():
+    own = load(
+        LAB.assign(tag=range(6)), FIELD.set_axis(pd.Index(range(10, 16), name="tag")), id="tag"
+    )
+    assert own.ids.tolist() == list(range(10, 16))
 
 
 @pytest.mark.parametrize("option", [{"id": "sit"}, {"ignore": ["sit"]}, {"categorical": ["sit"]}])

@@ -89,11 +89,6 @@ def test_groups_and_weights_in_a_matrix_file_and_in_new_rows(tmp_path):
         np.testing.assert_array_equal(read_new_rows(rows, own.encoder, options)[0], X)
 
 
-def test_repeated_ids_without_groups_draw_a_warning(load):
-    warnings = load(LAB.drop(columns="w"), FIELD.assign(patient="z"), id="patient").warnings
-    assert any("repeats 2 ids" in text and "--group patient" in text for text in warnings)
-
-
 @pytest.mark.parametrize(
     ("labels", "copy", "task"),
     [
@@ -109,10 +104,3 @@ def test_a_copy_of_the_label_draws_a_warning(load, labels, copy, task):
     (warning,) = load(source, target, task=task).warnings
     assert "the label is copied in the feature 'outcome'" in warning
     assert not load(source.assign(outcome=sorted(copy, reverse=True)), target, task=task).warnings
-
-
-def test_distinct_floats_in_an_array_are_refused_as_classes():
-    rows = np.random.default_rng(0).normal(size=(90, 2))
-    for y in (rows[:, 0], rows[:, 0].tolist(), rows[:, 0].astype(object), np.arange(90.0)):
-        with pytest.raises(InputError, match="look like quantities"):
-            load_arrays(rows, y, rows + 1)

@@ -1,4 +1,4 @@
-"""What the encoder's second version adds: marks for empty cells, and reduced sparse columns."""
+"""Marks for empty cells, and reduced sparse columns."""
 
 import json
 import tracemalloc
@@ -37,11 +37,8 @@ def documents(seed, rows=200, width=6_000, topic_words=10, topical=3):
 def test_empty_cells_of_the_source_are_marked_after_the_other_features():
     source = pd.DataFrame({"a": [1, None, 3, 5], "site": list("nsns"), "b": [1.5, 2, 3, 4]})
     target = pd.DataFrame({"a": [None, 2], "site": list("ns"), "b": [1, None]})
-    before = load_arrays(source, [0, 0, 1, 1], target).encoder
-    assert before.feature_names == ["a", "site=n", "site=s", "b"]
-    assert before.to_dict()["format"] == 1
     encoder = load_arrays(source, [0, 0, 1, 1], target).encoder
-    assert encoder.feature_names == [*before.feature_names, "a is empty"]
+    assert encoder.feature_names == ["a", "site=n", "site=s", "b", "a is empty"]
     assert stored_and_loaded(encoder) == encoder
     assert encoder.transform(target).tolist() == [[3, 1, 0, 1, 1], [2, 0, 1, 2.5, 0]]
 

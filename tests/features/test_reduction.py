@@ -10,10 +10,12 @@ from sklearn.neighbors import NearestNeighbors
 from raydax.features.reduction import Reduction
 
 
-def documents(seed, first_word=0, rows=200, width=6_000):
-    """50 words a row, from one of two topics of 2,000 words."""
+def documents(seed, first_word=0, rows=600, width=100_000):
+    """50 words a row, from one of two topics of 40,000 words."""
     rng = np.random.default_rng(seed)
-    words = first_word + 2_000 * (np.arange(rows)[:, None] % 2) + rng.integers(0, 2_000, (rows, 50))
+    words = (
+        first_word + 40_000 * (np.arange(rows)[:, None] % 2) + rng.integers(0, 40_000, (rows, 50))
+    )
     places = np.repeat(np.arange(rows), 50), words.ravel()
     return sparse.csc_array((np.ones(words.size), places), (rows, width))
 
@@ -28,7 +30,7 @@ def share_of_source_neighbours(target):
     reduction = Reduction.fit(source := documents(0))
     rows = np.vstack([reduced(reduction, matrix) for matrix in (source, target)])
     nearest = NearestNeighbors(n_neighbors=5).fit(rows).kneighbors(return_distance=False)
-    return np.mean(nearest[200:] < 200)
+    return np.mean(nearest[600:] < 600)
 
 
 def test_rows_like_the_source_s_lie_among_them():
@@ -36,7 +38,7 @@ def test_rows_like_the_source_s_lie_among_them():
 
 
 def test_rows_of_other_words_lie_apart():
-    assert share_of_source_neighbours(documents(1, first_word=4_000, width=8_000)) < 0.05
+    assert share_of_source_neighbours(documents(1, first_word=80_000, width=160_000)) < 0.05
 
 
 def test_a_reduction_stored_without_unit_summaries_keeps_their_lengths():

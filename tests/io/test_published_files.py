@@ -63,7 +63,7 @@ def save(tmp_path):
 
 
 def load(source, target=None, label="kind", **options):
-    return load_own(source, target or source, ReadOptions(label=[label], **options))
+    return load_own(source, target or source, ReadOptions(label=[label], skip=["marks"], **options))
 
 
 def check(own, features, labels=KINDS):
@@ -131,7 +131,7 @@ def test_the_weights_of_arff_are_a_column_on_request(save):
 
 def test_nominal_digits_stay_categories_across_several_sources(save):
     files = {name: save(f"{name}.arff", ARFF) for name in "ab"}
-    encoder = sources_from(files, ReadOptions(label=["kind"]), 2).encoder
+    encoder = sources_from(files, ReadOptions(label=["kind"])).encoder
     assert encoder.feature_names[:4] == ["length", "mass", "site=3", "site=7"]
 
 

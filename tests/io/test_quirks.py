@@ -117,7 +117,7 @@ def test_a_list_that_is_taken_for_one_spelling(load, option, cell, warns):
 
 
 def two_sources(garden, **options):
-    return sources_from({"lab": LAB, "garden": garden}, ReadOptions(label=["kind"], **options), 2)
+    return sources_from({"lab": LAB, "garden": garden}, ReadOptions(label=["kind"], **options))
 
 
 def test_a_target_that_is_one_of_the_sources():

@@ -17,7 +17,12 @@ CLEAN = """id,length,mass,site,kind
 009,3,980.5,Bern,oak
 010,4.125,700,Zürich,ash
 """
-FEATURES = [[1.5, 1200.25, 0, 1], [-2.25, 980.5, 1, 0], [3, 980.5, 1, 0], [4.125, 700, 0, 1]]
+FEATURES = [
+    [1.5, 1200.25, 0, 1, 0],
+    [-2.25, 980.5, 1, 0, 1],
+    [3, 980.5, 1, 0, 0],
+    [4.125, 700, 0, 1, 0],
+]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 HEADER, BODY = CLEAN.split("\n", 1)
 
@@ -158,8 +163,11 @@ def test_whole_numbers_that_share_a_unit_do_not_become_categories(load):
 @pytest.mark.parametrize(
     "form", ["0{}.01.2024", "{}.1.24", "2024.01.0{}", "2024-01-0{}", "1/{}/24"]
 )
-def test_dates_are_text(load, form):
-    names = load(column(*(form.format(n) for n in (1, 2, 1, 2)))).encoder.feature_names
+def test_dates_are_no_numbers(load, form):
+    text = column(*(form.format(n) for n in (1, 2, 1, 2)))
+    with pytest.raises(InputError, match="'x': It holds dates"):
+        load(text)
+    names = load(text, categorical=["x"]).encoder.feature_names
     assert names == [f"x={form.format(n)}" for n in (1, 2)]
 
 
@@ -185,7 +193,7 @@ def test_the_search_s_options_do_not_spoil_a_clean_new_file(load, tmp_path):
     (tmp_path / "new.csv").write_text("site,mass,length\nBern,1.5,2\n")
     options = ReadOptions(label=["kind"], id="id", **options)
     features, ids = read_new_rows(tmp_path / "new.csv", own.encoder, options)
-    assert (features.tolist(), ids) == ([[2, 1.5, 1, 0]], None)
+    assert (features.tolist(), ids) == ([[2, 1.5, 1, 0, 0]], None)
 
 
 def test_every_float_is_read_exactly(load):

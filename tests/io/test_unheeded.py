@@ -65,7 +65,7 @@ def test_each_reading_option_with_each_format(files, name, value, obeying):
 
 def test_one_file_that_needs_an_option_is_enough(files):
     options = ReadOptions(label=["label"], sheet="trees", delimiter=",", labels_key="y")
-    sources = sources_from({name: files[name] for name in ("xlsx", "parquet")}, options, 2)
+    sources = sources_from({name: files[name] for name in ("xlsx", "parquet")}, options)
     assert idle(sources.with_target(files["csv"]).dataset.warnings) == ["labels_key"]
 
 

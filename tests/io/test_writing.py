@@ -1,4 +1,5 @@
 import csv
+import errno
 import os
 
 import pandas as pd
@@ -40,10 +41,10 @@ def test_control_characters_and_gaps_do_not_stop_the_workbook(tmp_path):
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path, monkeypatch):
     def full_disk(descriptor):
-        raise OSError("No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     atomic_write(tmp_path / "f", b"old")
     monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"No space.*/f'"):
         atomic_write(tmp_path / "f", b"new")
     assert [(f.name, f.read_bytes()) for f in tmp_path.iterdir()] == [("f", b"old")]
