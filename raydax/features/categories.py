@@ -18,7 +18,7 @@ NO_AND_YES = (
     {"0", "no", "n", "false", "f", "off", "absent", "negative", "neg", "nein", "non", "falsch"},
     {"1", "yes", "y", "true", "t", "on", "present", "positive", "pos", "ja", "oui", "sí", "wahr"},
 )
-_SEXES = ({"f", "female", "woman", "women", "girl"}, {"m", "male", "man", "men", "boy"})
+_SEXES = ({"f", "w", "female", "woman", "women", "girl"}, {"m", "male", "man", "men", "boy"})
 
 
 def spelling_key(text: str) -> str:

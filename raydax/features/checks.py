@@ -1,5 +1,7 @@
 """Refusing a target in which a column would mislead the model, and cannot be put right."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from raydax.errors import InputError
@@ -13,11 +15,12 @@ from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder
 from raydax.features.evidence import USEFUL, Evidence, linear_fit
 from raydax.io.numbers import is_padded
-from raydax.io.table import Remarks, Table, listing
+from raydax.io.table import Column, Table, cell_text, listing
 from raydax.spec.reading import ReadOptions
 
 # The share of the rows from which unmatched categories are a problem of the whole column.
-_MANY_ROWS = 0.2
+_MANY_ROWS = 0.1
+_TWO_LEVELS = ([0, 1], [1, 2], [-1, 1])
 
 
 def check_target(
@@ -36,28 +39,21 @@ def check_target(
     for (raw, block), column in zip(encoder.blocks, encoder.match(table), strict=True):
         name, ours, theirs = raw.name, source[:, block], features[:, block]
         problem, remedy = None, f"Leave it out with --ignore {name}"
-        if name in remarks.possible_clocks and applies("clocks", name, options):
-            if breaks_in(features, source[evidence.rows], block.start):
-                problem = "looks like a clock: it fixes the source's labels, but not the target's"
-        elif isinstance(raw, Numbers) and applies("padded-codes", name, options):
-            if is_padded(column) and _is_erratic(ours[:, 0], evidence):
-                problem = "holds codes with leading zeros, where the source has numbers"
-                remedy = f"If all are codes, give --categorical {name}"
-        elif isinstance(raw, Categories) and applies("spellings", name, options):
-            vacant = ~theirs.any(axis=0)
-            if min(1 - theirs.sum(axis=1).mean(), ours[:, vacant].sum(axis=1).mean()) >= _MANY_ROWS:
-                texts = sorted(set(filled(category_cells(column, encoder.missing)[0])))
-                new = [text for text, i in zip(texts, raw.places(texts), strict=True) if i < 0]
-                # One value in all rows is a new place or batch, and no spelling of several.
-                if new and len(texts) > 1:
-                    unmatched[name] = (block, new, np.array(raw.categories)[vacant])
-        is_copy = name in remarks.label_copies and applies("copies", name, options)
-        if (
-            is_copy
-            and 2 * _empty_cells(raw, theirs, remarks) > len(table)
-            and name not in unmatched
-        ):
-            problem = "is a copy of the label in the source, and mostly unknown here"
+        if table.layout == "named" or raw.categories:
+            found = _unmatched(raw, column, ours, theirs, encoder.missing)
+            if found and applies("spellings", name, options):
+                unmatched[name] = (block, *found)
+        doubtful = name in remarks.possible_clocks and applies("clocks", name, options)
+        if doubtful and breaks_in(features, source[evidence.rows], block.start):
+            problem = "looks like a clock: it fixes the source's labels, but not the target's"
+        padded = isinstance(raw, Numbers) and is_padded(column)
+        if padded and applies("padded-codes", name, options) and _is_erratic(ours[:, 0], evidence):
+            problem = "holds codes with leading zeros, where the source has numbers"
+            remedy = f"If all are codes, give --categorical {name}"
+        if name in remarks.label_copies and name not in unmatched:
+            empty = encoder.unknown(features, remarks.gaps)[:, block.start]
+            if empty.mean() > 0.5 and applies("copies", name, options):
+                problem = "is a copy of the label in the source, and mostly unknown here"
         if problem:
             raise InputError(
                 f"{table.origin}, column {name!r} {problem}. {remedy}, "
@@ -73,12 +69,23 @@ def check_target(
         )
 
 
-def _empty_cells(raw: ColumnEncoder, features: np.ndarray, remarks: Remarks) -> int:
-    return (
-        int((~features.any(axis=1)).sum())
-        if raw.categories
-        else len(remarks.gaps.get(raw.name, ()))
-    )
+def _unmatched(
+    raw: ColumnEncoder, column: Column, ours: np.ndarray, theirs: np.ndarray, missing: Sequence[str]
+) -> tuple[list[str], list[str]] | None:
+    """The target's values and the source's, where each may be the other's in another spelling."""
+    if not isinstance(raw, Categories):
+        if np.ptp(ours) > 2 or raw.spellings:
+            return None
+        new, old = np.unique(theirs).tolist(), np.unique(ours).tolist()
+        differ = new != old and new in _TWO_LEVELS and old in _TWO_LEVELS
+        return (list(map(cell_text, new)), list(map(cell_text, old))) if differ else None
+    vacant = ~theirs.any(axis=0)
+    if min(1 - theirs.sum(axis=1).mean(), ours[:, vacant].sum(axis=1).mean()) < _MANY_ROWS:
+        return None
+    texts = set(category_cells(column, missing)[0])
+    new = filled(sorted(texts - raw.readings([*texts]).keys()))
+    # One value in all rows is a new place or batch, and no spelling of several.
+    return (new, np.array(raw.categories)[vacant].tolist()) if new and len(texts) > 1 else None
 
 
 def _is_erratic(values: np.ndarray, evidence: Evidence) -> bool:
@@ -93,5 +100,8 @@ def _needed(blocks: dict[str, slice], source: np.ndarray, evidence: Evidence) ->
     X = source[evidence.rows]
     others = np.delete(X, np.r_[tuple(blocks.values())], axis=1)
     gain = linear_fit(X, evidence.outputs)[0] - linear_fit(others, evidence.outputs)[0]
-    shares = {n: evidence.explained(source[:, b].argmax(axis=1)) for n, b in blocks.items()}
+    shares = {
+        n: evidence.explained(np.unique(source[:, b], axis=0, return_inverse=True)[1])
+        for n, b in blocks.items()
+    }
     return max(shares, key=shares.__getitem__) if gain > USEFUL else None

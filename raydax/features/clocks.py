@@ -12,13 +12,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from raydax.features.evidence import Evidence, linear_fit, standardised
+from raydax.features.evidence import USEFUL, Evidence, linear_fit, standardised
 
 _FEWEST_ROWS = 20
 # The R² from which a column all but fixes the label, as when the classes follow one another.
 _DECISIVE = 0.7
-# The R² from which the other columns are said to predict a column.
-_ECHOED = 0.1
 
 _UNIT = r"( (time|s|ms|secs?|seconds|min|minutes|h|hours|no|nr|num|number|index))*"
 _CLOCK_NAME = re.compile(
@@ -33,9 +31,11 @@ _POSSIBLE_NAME = re.compile(
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp|time|ts|epoch|day|month|period|at|when)\b")
 _DATE_TEXT = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3})\3\d{4}|\d\d?([/.])\d\d?\5\d\d"
-    r"|\d\d?-[a-z]{3}-\d\d|(19|20)\d\d-(0\d|1[012]))([ t]\d\d?:\d\d.*)?",
+    r"|[a-z]{3,9}\.? \d\d?, \d{4}|\d\d?-[a-z]{3}-\d\d"
+    r"|(19|20)\d\d-(0\d|1[012]))([ t]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_TIME_TEXT = re.compile(r"\d\d?(:[0-5]\d){1,2}(\.\d+)?( ?[ap]m)?", re.IGNORECASE)
 # A layout, its digits, and how many different values must fit it to rule out chance.
 _DATE_LAYOUTS = (
     ("%Y%m%d", 8, 1),
@@ -58,7 +58,9 @@ def words_of(name: str) -> str:
 
 
 def are_dates(texts: list[str]) -> bool:
-    return bool(texts) and all(map(_DATE_TEXT.fullmatch, texts))
+    """Or times of day, but for a few fixed ones, such as those at which shifts begin."""
+    are_times = len(texts) > 10 and all(map(_TIME_TEXT.fullmatch, texts))
+    return are_times or (bool(texts) and all(map(_DATE_TEXT.fullmatch, texts)))
 
 
 def holds_dates(name: str, values: np.ndarray) -> bool:
@@ -150,7 +152,10 @@ def find_clocks(
 
         regular = sequence.regular and not ranked
         verdicts[name] = _verdict(sequence, regular, columns[name], evidence, is_echoed)
-    return [n for n in verdicts if verdicts[n]], [n for n in verdicts if verdicts[n] is None]
+    possible = [name for name, verdict in verdicts.items() if verdict is None]
+    # Many columns that each fix the labels, as in a spectrum, are measurements.
+    possible = [name for name in possible if len(possible) <= 2 or sequences[name].ordered]
+    return [name for name, verdict in verdicts.items() if verdict], possible
 
 
 def _verdict(
@@ -175,7 +180,7 @@ def _verdict(
     if share >= _DECISIVE or (share and regular and sequence.runs):
         if regular or (maybe_named and (sequence.fine or sequence.ordered)):
             return named or is_echoed()
-        return None if sequence.steady and is_echoed() else False
+        return None if sequence.ordered or (sequence.steady and is_echoed()) else False
     # What says nothing about the labels is left out on fewer signs, since nothing is lost.
     numbers_rows = counts or (named and sequence.whole_and_distinct)
     looks_like_one = numbers_rows or (sequence.runs and (regular or maybe_named))
@@ -185,22 +190,28 @@ def _verdict(
 def _is_echoed(values: np.ndarray, others: list[np.ndarray], rows: np.ndarray) -> bool:
     """A clock that follows the labels also follows whatever else does. A free setting does not."""
     X = np.array([other[rows] for other in others]).reshape(-1, len(rows)).T
-    return linear_fit(X, standardised(values[rows, None]))[0] >= _ECHOED
+    return linear_fit(X, standardised(values[rows, None]))[0] >= max(USEFUL, 6 / len(rows))
 
 
 def breaks_in(target: np.ndarray, source: np.ndarray, place: int) -> bool:
-    """Whether a feature that follows the others in the source (n, D) does not in the target (m, D).
+    """Whether a feature that fixes the labels of the source (n, D) is a clock in the target (m, D).
 
+    It is if it runs on from where the source ended, or no longer follows the other features.
     Correlations are the same after an offset or a change of units. They also vanish in a target
     of one class, but there a real feature is narrower than in the source, and in no order.
     """
-    column = target[:, place]
-    if len(column) < _FEWEST_ROWS:
+    ours, theirs = source[:, place], target[:, place]
+    if len(theirs) < _FEWEST_ROWS:
         return False
-    if column.std() < 0.75 * source[:, place].std() and not _Sequence("", column).ordered:
+    ordered = _Sequence("", theirs).ordered
+    beyond = theirs.min() >= ours.max() or theirs.max() <= ours.min()
+    if ordered and beyond and _Sequence("", ours).ordered:
+        return True
+    if theirs.std() < 0.75 * ours.std() and not ordered:
         return False
     others = np.delete(np.arange(source.shape[1]), place)
-    share, weights = linear_fit(source[:, others], standardised(source[:, [place]]))
-    ours, theirs = standardised(np.c_[column, standardised(target[:, others]) @ weights]).T
-    # The correlation must be below the source's by half, and by two standard errors more.
-    return bool(np.mean(ours * theirs) + 2 / np.sqrt(len(column)) < np.sqrt(max(share, 0)) / 2)
+    share, weights = linear_fit(source[:, others], standardised(ours[:, None]))
+    pair = standardised(np.c_[theirs, standardised(target[:, others]) @ weights])
+    before, after = np.sqrt(max(share, 0)), pair.prod(axis=1).mean()
+    # The correlation must fall by half, and by more than two standard errors.
+    return bool(share > USEFUL and before - after > max(before / 2, 2.5 / np.sqrt(len(theirs))))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from raydax.features.categories import category_cells
 from raydax.features.decisions import ColumnRemarks, Decision
@@ -16,8 +17,12 @@ from raydax.io.table import Column
 # With fewer rows to spare, the estimate moves by less than its noise.
 _LEAST_SHARE = 0.05
 _FEWEST_GROUPS = 10
-_MOST_BY_CHANCE = 1e-3
+_MOST_BY_CHANCE = 0.01
 _MOST_COLUMNS_TO_COMPARE = 200
+# Near copies lie this share of the distance to a row's 20th neighbour apart, at most.
+_NEAR, _NEIGHBOURS = 0.1, 20
+_LEAST_NEAR_SHARE = 0.25
+_DIRECTIONS = 12
 
 
 def groups_of_copies(
@@ -35,6 +40,8 @@ def groups_of_copies(
     ]
     if (copies := _copies_in(list(features.T) if encoder.reduction else columns)) is not None:
         found["", "are a copy of another"] = copies
+    elif (copies := _near_copies_in(features)) is not None:
+        found["", "are all but equal to another"] = copies
     if ids is not None:
         texts, codes = category_cells(ids, ())
         # Rows without an id are each by themselves.
@@ -73,19 +80,52 @@ def _equal_rows(columns: list[np.ndarray]) -> np.ndarray | None:
         if len(distinct) > (1 - _LEAST_SHARE) * rows:
             return None
         log_chance += np.log(np.bincount(codes) / rows)[codes]
+    if len(sizes := np.bincount(groups)) >= 2 * _FEWEST_GROUPS and np.gcd.reduce(sizes) > 1:
+        # The whole table is repeated. Rows that were equal before that stay apart.
+        turns = pd.Series(groups).groupby(groups).cumcount().to_numpy()
+        return groups * rows + turns % (sizes[groups] // np.gcd.reduce(sizes))
     # How many equal rows there would be if the columns were independent.
     unlikely = groups[log_chance + np.log(rows) < np.log(_MOST_BY_CHANCE)]
     return groups if len(unlikely) - len(np.unique(unlikely)) >= _LEAST_SHARE * rows else None
 
 
+def _near_copies_in(features: np.ndarray) -> np.ndarray | None:
+    """As `_copies_in`, for copies that were rounded or jittered, or measured again at once.
+
+    Those stand out: many rows have a very near one, and at twice that distance hardly more do.
+    """
+    rng, width = np.random.RandomState(0), features.shape[1]
+    directions = np.linalg.qr(rng.normal(size=(width, min(width, _DIRECTIONS))))[0]
+    spreads = features.std(axis=0)[:, None]
+    projected = features @ (directions / np.where(spreads > 0, spreads, np.inf))
+    points, places = np.unique(projected, axis=0, return_inverse=True)
+    if len(points) <= 2 * _NEIGHBOURS:
+        return None
+    tree = KDTree(points)
+    distances = tree.query(points[rng.permutation(len(points))[:200]], _NEIGHBOURS + 1)[0]
+    radius = _NEAR * np.median(distances[:, -1])
+    # A dense core, as of skewed counts, has all its neighbours near.
+    apart = np.mean((distances[:, 1] < radius) & (distances[:, -1] > 5 * radius))
+    if apart < max(_LEAST_NEAR_SHARE, 0.9 * np.mean(distances[:, 1] < 2 * radius)):
+        return None
+    rows = np.arange(len(points))[:, None]
+    neighbours = tree.query(points, _NEIGHBOURS // 2, distance_upper_bound=radius)[1]
+    return _components(np.where(neighbours < len(points), neighbours, rows))[places]
+
+
+def _components(links: np.ndarray) -> np.ndarray:
+    """(rows,) groups from 0, in which each row is with the rows that its `links` (rows, k) name."""
+    rows, count = links.shape
+    ends = (np.arange(rows).repeat(count), links.ravel())
+    graph = sparse.coo_array((np.ones(links.size), ends), (rows, rows))
+    return connected_components(graph, directed=False)[1].astype(np.int64)
+
+
 def _joined(groupings: list[np.ndarray]) -> np.ndarray | None:
     """(rows,) groups from 0, which keep together what any grouping does; None if too few."""
-    rows = np.arange(len(groupings[0]))
     firsts = []
     for grouping in groupings:
         _, first, places = np.unique(grouping, return_index=True, return_inverse=True)
         firsts.append(first[places])
-    ends = (np.tile(rows, len(firsts)), np.concatenate(firsts))
-    links = sparse.coo_array((np.ones(len(ends[0])), ends), (len(rows), len(rows)))
-    count, groups = connected_components(links, directed=False)
-    return groups.astype(np.int64) if count >= _FEWEST_GROUPS else None
+    groups = _components(np.column_stack(firsts))
+    return groups if groups.max() + 1 >= _FEWEST_GROUPS else None

@@ -22,10 +22,12 @@ class ColumnEncoder:
 
     categories: those that have a feature each.
     marked: whether a further 0/1 feature, after those of all columns, tells the unknown cells.
+    spellings: the number or the category that another text stands for, by `spelling_key`.
     """
 
     name: str
     kind: ClassVar[str] = "unused"
+    spellings: dict[str, str] = field(default_factory=dict, kw_only=True)
     categories: tuple[str, ...] = field(default=(), kw_only=True)
     marked: bool = field(default=False, kw_only=True)
 
@@ -50,14 +52,12 @@ class Numbers(ColumnEncoder):
 
     codes: the values that the search found to stand for "not measured".
     span: where the real values lay. The usual codes count as empty too if they are far from it.
-    spellings: the numbers that words stand for, by `spelling_key`.
     """
 
     kind: ClassVar[str] = "number"
     fill: float = 0.0
     codes: tuple[float, ...] = ()
     span: Span | None = None
-    spellings: dict[str, str] = field(default_factory=dict)
 
     @property
     def feature_names(self) -> list[str]:
@@ -83,13 +83,9 @@ class Numbers(ColumnEncoder):
 
 @dataclass(frozen=True)
 class Categories(ColumnEncoder):
-    """A 0/1 feature for each category. Being empty is one, spelt "". Any other value sets none.
-
-    spellings: the category that another text stands for, by `spelling_key`.
-    """
+    """A 0/1 feature for each category. Being empty is one, spelt "". Other values set none."""
 
     kind: ClassVar[str] = "category"
-    spellings: dict[str, str] = field(default_factory=dict)
 
     @property
     def feature_names(self) -> list[str]:

@@ -198,7 +198,7 @@ class _Source:
             self.remarks.decide(name, "categories", "Its numbers are codes, and not quantities.")
         if self._applies("spellings", name):
             kept, spellings = merged(texts, digits)
-        raw = Categories(name, spellings, categories=tuple(kept))
+        raw = Categories(name, spellings=spellings, categories=tuple(kept))
         self.remarks.recoded(name, raw.readings(sorted({*texts} - {*kept})), self.table.origin)
         check_categories(self.table.origin, name, len(kept))
         self.remarks.warnings += lookalike_warnings(f"{self.table.origin}, column {name!r}", kept)

@@ -81,6 +81,17 @@ def test_a_clock_with_uneven_steps_is_told_by_its_name_or_by_the_target(rng):
     assert decided(load(*days)) == {("day", "left out")}
 
 
+@pytest.mark.parametrize("count", [60, ROWS])
+@pytest.mark.parametrize("start", [0, 10**5])
+@pytest.mark.parametrize(
+    "step", [lambda rng, n: rng.exponential(9, n), lambda _, n: np.arange(n) % 10 == 0]
+)
+def test_a_clock_that_could_be_a_feature_is_refused_by_the_target(rng, step, start, count):
+    source = rows(rng, True, count).assign(v=step(rng, count).cumsum())
+    with pytest.raises(InputError, match="'v' looks like a clock"):
+        load(source, rows(rng).assign(v=start + step(rng, ROWS).cumsum()))
+
+
 def test_a_clock_in_a_series_of_rising_quantities(rng):
     source, target = rows(rng), rows(rng)
     source = source.assign(y=source.x0 + rng.normal(0, 0.5, ROWS)).sort_values("y")
@@ -96,11 +107,22 @@ def test_ids_are_left_out(rng):
 
 
 @pytest.mark.parametrize(
-    "layout", ["%Y%m%d", "%Y%m%d%H%M", "%d%m%Y", "%y%m%d", "%Y%m", "%Y-%m-%d", "%d.%m.%Y"]
+    "layout",
+    [
+        "%Y%m%d",
+        "%Y%m%d%H%M",
+        "%d%m%Y",
+        "%y%m%d",
+        "%Y%m",
+        "%d.%m.%Y",
+        "%Y-%m-%d",
+        "%b %d, %Y",
+        "%H:%M",
+    ],
 )
 def test_dates_are_left_out(rng, layout):
     def dated(first):
-        days = pd.Timestamp(first) + pd.to_timedelta(2 * rng.integers(70, size=ROWS), "D")
+        days = pd.Timestamp(first) + pd.to_timedelta(2 * rng.integers(70, size=ROWS) * 1441, "min")
         texts = days.strftime(layout)
         return rows(rng).assign(v=texts.astype(int) if texts[0].isdigit() else texts)
 
@@ -231,6 +253,7 @@ def test_categories_that_are_spelt_two_ways_are_matched(rng, ours, theirs):
         (["no", "yes"], [2, 1]),
         (["female", "male"], [1, 0]),
         ([0, 1], ["F", "M"]),
+        ([0, 1], [2, 1]),
         (["<=5", "stage II", "stage I"], ["a:b", "B", "A"]),
     ],
 )
@@ -276,8 +299,15 @@ COPIES = {
     "resampled": lambda rng, table: table.sample(frac=1, replace=True, random_state=0),
     "some": lambda rng, table: pd.concat([table, table[:40]]),
     "joined": lambda rng, table: pd.concat([table.assign(v=rng.random(ROWS), k=k) for k in "ab"]),
+    "one column": lambda rng, table: pd.concat([table[["y"]].assign(v=rng.random(ROWS))] * 3),
+    "rounded": lambda rng, table: pd.concat([table, table.round(2)]),
+    "jittered": lambda rng, table: pd.concat([jittered(rng, table) for _ in range(3)]),
     "bits": lambda rng, table: pd.concat([table[["y"]].join(bits(rng, 40))] * 2),
 }
+
+
+def jittered(rng, table):
+    return table + rng.normal(size=table.shape) * [0.01, 0.01, 0.01, 0.01, 0]
 
 
 def bits(rng, columns):
