@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from raydax.engine.best_method import best_method
 from raydax.engine.modelling import fit_model, taught_model
 from raydax.engine.problem import Problem
 from raydax.engine.studies.driver import Executor
@@ -87,7 +88,11 @@ class Run:
         return None if manifest is None else studies_of(self.problem, manifest, self.store)
 
     def finish(self) -> None:
+        """Choose among the trials and the methods, and deliver."""
         self.use(self.store.choose())
+        manifest = self.search.manifest
+        if self.problem.own and manifest.conventions.best_method and not manifest.delivered:
+            manifest.delivered = best_method(self.search.outcomes, self.problem)
         self.store.deliver(self)
 
     def use(self, search: Search) -> None:

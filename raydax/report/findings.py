@@ -116,15 +116,22 @@ class Findings:
         """
         usual = (name for name in BASELINES if name != "none" or not self.manifest.own_data)
         graded = self._summary.index if len(self._summary) > 1 else ()
-        return [name for name in dict.fromkeys([self.asked_reference, *usual]) if name in graded]
+        return [
+            name for name in dict.fromkeys([self.asked_reference or "", *usual]) if name in graded
+        ]
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether the model's method is one of several. `none` beside another is no rival."""
+        delivered = self.search.delivered
+        return bool(delivered and self.studies.keys() - {delivered.method, "none"})
 
     @property
     def compares_methods(self) -> bool:
-        """Whether to rank the methods. On a user's own data, `none` alone is no rival."""
+        """Whether to rank the methods."""
         if not (self.standings and self.search.delivered):
             return bool(self.standings)
-        rivals = self.studies.keys() - {self.search.delivered.method, "none"}
-        return bool(rivals or self.asked_reference or self.tests().methods)
+        return bool(self.has_rivals or self.asked_reference or self.tests().methods)
 
     @cached_property
     def reference(self) -> str:

@@ -91,7 +91,9 @@ def _row(targets: Targets, standing: Standing) -> dict[str, Any]:
         row[column] = f"Option {text}" if text and text.startswith("--") else text
     if manifest := standing.manifest:
         row["rows"] = manifest.domains["target"].rows
-        row["objective"] = next(iter(manifest.methods.values())).objective
+        row["objective"] = manifest.methods[
+            manifest.delivered or next(iter(manifest.methods))
+        ].objective
         row["folder"] = targets.folder(standing.name).relative_to(targets.path).as_posix()
     if summary := standing.summary:
         row |= summary["estimate"] | {"estimate": summary["estimate"]["value"]}

@@ -31,7 +31,7 @@ from raydax.tracking.uris import chosen_uri
 
 # The options that bear on no output, but through the records and the manifest's other fields.
 _ASIDE = {
-    *("data", "data_dir", "source", "target", "out", "methods", "trials"),
+    *("data", "data_dir", "source", "target", "out", "trials"),
     *("workers", "time_limit", "trial_timeout", "track", "experiment"),
 }
 _NEEDED = {

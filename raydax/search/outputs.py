@@ -100,8 +100,7 @@ def write_outputs(folder: Folder, run: Run, labels: Labels) -> Outputs:
         model, predictions = _write_model(folder, run, labels)
     elif any(name.startswith("model/") for name in folder.own_files()):
         search.manifest.warnings.append(
-            "The first method has no good trial. model/ and predictions.csv are those of an "
-            "earlier command."
+            "No trial is good. model/ and predictions.csv are those of an earlier command."
         )
     tables = write_tables(folder, search)
     with one_thread():

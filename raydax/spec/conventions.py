@@ -14,6 +14,7 @@ class Conventions(BaseModel):
     defaults: the values of parameters that a setting leaves out, in place of the stages' own.
     few_columns: up to this many columns, the scores compare rows by distance and not by angle.
     keeps_scores: whether trials may keep their probabilities and out-of-fold predictions.
+    best_method: whether the best of several methods gives the model, or else the first listed.
     skip: the steps of reading that are off, beside those that the job names.
     """
 
@@ -22,6 +23,7 @@ class Conventions(BaseModel):
     defaults: Setting = {}
     few_columns: int = FEW_COLUMNS
     keeps_scores: bool = True
+    best_method: bool = True
     skip: tuple[Step, ...] = ()
 
 

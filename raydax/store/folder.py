@@ -54,11 +54,9 @@ class Search:
 
     @property
     def delivered(self) -> Outcome | None:
-        """On a user's own data, the study that the model comes from: the first listed method's."""
-        first = next(iter(self.manifest.methods))
-        usable = (
-            outcome for outcome in self.outcomes if outcome.method == first and outcome.members
-        )
+        """On a user's own data, the study that gives the model; until that is chosen, the first."""
+        method = self.manifest.delivered or next(iter(self.manifest.methods))
+        usable = (o for o in self.outcomes if o.method == method and o.members)
         return next(usable, None) if self.manifest.own_data else None
 
 

@@ -63,6 +63,7 @@ class Manifest(BaseModel):
 
     pairs: only ever appended to, since a pair's files are named by its place here.
     methods: those of the latest command first, in its order. job: that command, for the record.
+    delivered: the method that gives the model, once that is chosen.
     code: by import path, a digest of the user's own adapters and score functions.
     lifted_from: the format that the file still has, if that is an earlier one. Never written.
     inputs: by option, the files of a user's own data. tracking_store: MLflow's, if it is a file.
@@ -81,6 +82,7 @@ class Manifest(BaseModel):
     domains: dict[str, DomainRecord]
     pairs: list[tuple[str, str]]
     methods: dict[str, MethodRecord]
+    delivered: str | None = None
     code: dict[str, str] = {}
     notes: list[str] = []
     warnings: list[str] = []

@@ -43,10 +43,10 @@ def decided(
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """scores = weights·opinions + intercept + embedding·slopes + Σ kernel(row, anchors)·pull.
+    """scores = weights·opinions + intercept + embedding·slopes + Σ kernel(row, anchors)·dual.
 
     weights (members,). The first of the members, those from before the teaching, embed a row.
-    anchors: the taught rows' `Embedding`, side by side. pulls: by kernel, (anchors, width).
+    anchors: the taught rows' `Embedding`, side by side. duals: by kernel, (anchors, width).
     known, known_labels: the rising digests of taught rows, which are given their own labels.
     count, digest: of all the labels that were taught.
 
@@ -61,7 +61,7 @@ class Correction:
     intercept: np.ndarray
     slopes: np.ndarray
     anchors: np.ndarray
-    pulls: dict[str, np.ndarray]
+    duals: dict[str, np.ndarray]
     class_weights: np.ndarray | None
     half_widths: np.ndarray | None
     known: np.ndarray
@@ -101,7 +101,7 @@ class Correction:
         opinions, embedded, scores = self._corrected(X, answers, packed)
         digests, half_widths = row_digests(X), self.half_widths
         known = np.isin(digests, self.known, kind="sort")  # numpy 2.0's table overflows
-        if self.limits is not None:
+        if self.limits is not None and self.shift is not None:
             before, widths_before = self._untaught(answers, opinions)
             shifts = scores - before
             nearest, distances = self._distances(opinions, embedded, shifts)
@@ -134,7 +134,7 @@ class Correction:
         embedded = self.likeness.embed(X, opinions[: len(self.likeness.typical)])
         kernels = self.likeness.kernels(embedded, Embedding(*np.hsplit(self.anchors, [X.shape[1]])))
         scores = np.tensordot(self.weights, opinions, 1) + np.hstack(embedded) @ self.slopes
-        scores += self.intercept + sum(kernels[name] @ dual for name, dual in self.pulls.items())
+        scores += self.intercept + sum(kernels[name] @ dual for name, dual in self.duals.items())
         return opinions, embedded, scores
 
     def _untaught(

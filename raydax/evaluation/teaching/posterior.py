@@ -168,7 +168,7 @@ class Posterior:
             intercept=linear[0],
             slopes=linear[1:],
             anchors=np.hstack(self._taught),
-            pulls=coefficients,
+            duals=coefficients,
             class_weights=self.class_weights,
             half_widths=self.half_widths,
             known=digests[known],

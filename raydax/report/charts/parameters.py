@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
+from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_hex
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from raydax.io.table import counted
@@ -84,7 +85,11 @@ def _own_scales(canvas: Canvas, axes: Axes, trials: pd.DataFrame, label: str) ->
     """While a pair is shown alone, the axis reads in that pair's own figures."""
     axes.yaxis.set_gid(canvas.layer())
     low, high = axes.get_ylim()
-    beside = {"transform": axes.get_yaxis_transform(), "color": MUTED, "va": "center"}
+    beside: dict[str, Any] = {
+        "transform": axes.get_yaxis_transform(),
+        "color": MUTED,
+        "va": "center",
+    }
     most = 100 if canvas.findings.labelled and canvas.findings.metric.percent else np.inf
     left = axes.yaxis.label.get_position()[0]
     for pair, level in trials.groupby("pair")["level"].first().items():
@@ -131,7 +136,9 @@ def _against(canvas: Canvas, trials: pd.DataFrame, parameter: str, word: str, na
         legend=legend,
         below=longest if upright else 0,
     )
-    marks = {"ls": "", "mew": 0.7} | ({"ms": 2.5, "alpha": 0.4} if len(trials) > 300 else {"ms": 4})
+    marks: dict[str, Any] = {"ls": "", "mew": 0.7} | (
+        {"ms": 2.5, "alpha": 0.4} if len(trials) > 300 else {"ms": 4}
+    )
     sentences = {}
     for (method, mode), own in trials.groupby(["method", "mode"], sort=False):
         dash, fill = modes.get(mode, _MODES[0])
@@ -172,7 +179,7 @@ def _map(canvas: Canvas, trials: pd.DataFrame, scale: Normalize, name: str) -> C
         f"{_measure(findings, method)[0]} of {method} over t and γ",
         f"t (mode: {c.fitted(mode)})" if mode else "t",
         "γ",
-        legend={number(step): c.key(colours(scale(step)), markersize=8) for step in steps},
+        legend={number(step): c.key(to_hex(colours(scale(step))), markersize=8) for step in steps},
         height=2.7,
     )
     side = max(trials.x.nunique(), trials.y.nunique())
@@ -186,7 +193,12 @@ def _map(canvas: Canvas, trials: pd.DataFrame, scale: Normalize, name: str) -> C
         axes.scatter(means.x, means.y, color=colours(scale(means.height)), gid=layer, **marks)
     for cell in means.itertuples() if cells else ():
         light = np.dot(colours(scale(cell.height))[:3], [0.3, 0.59, 0.11]) > 0.52
-        text = {"ha": "center", "va": "center", "size": 6.5, "color": INK if light else "w"}
+        text: dict[str, Any] = {
+            "ha": "center",
+            "va": "center",
+            "size": 6.5,
+            "color": INK if light else "w",
+        }
         axes.text(cell.x, cell.y, number(cell.result), gid=canvas.layer(), **text)
     axes.margins(0.1)
     caption = (

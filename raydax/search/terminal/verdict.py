@@ -103,6 +103,8 @@ def search_lines(search: Search, summary: dict[str, Any] | None, out: Path) -> l
     table = _methods(findings) if findings.compares_methods else []
     if search.delivered:
         verdict = summary_lines(summary, search.metric, out) if summary else [_NO_VERDICT]
+        if search.manifest.delivered and findings.has_rivals:
+            verdict.insert(-1, f"The model is that of the method {search.delivered.method}.")
         if table and search.taught:
             table.append("The table is of the search alone, before your labels were taught.")
         return [*table, "", *verdict] if table else verdict
