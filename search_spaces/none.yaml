@@ -3,3 +3,9 @@ parameters:
   adapter: none
   classifier: linear-svm
   C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
+regression:
+  description: A ridge regression trained on the source, with no adaptation
+  sampler: grid
+  parameters:
+    adapter: none
+    regressor: ridge

@@ -21,9 +21,9 @@ BENCHMARKS = Path(os.environ.get("RAYDAX_DATA", Path(__file__).parents[2] / "sha
 
 # What `-m quick` runs: the folders, and starts of file names, that check most for their time.
 QUICK = {
-    ".": ("test_command_errors", "test_links"),
+    ".": ("test_command_errors", "test_links", "test_public"),
     "auto": ("test_estimator",),
-    "cluster": ("test_affinity", "test_driver.py", "test_forking"),
+    "cluster": ("test_affinity", "test_driver.py"),
     "data": ("",),
     "evaluation": ("",),
     "features": ("",),

@@ -15,8 +15,8 @@ from raydax.evaluation.model import Model
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.records import Trial
 from raydax.evaluation.task import numbered
-from raydax.evaluation.teaching.likeness import opinions_of
 from raydax.evaluation.teaching.posterior import Posterior
+from raydax.evaluation.teaching.similarity import opinions_of
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import SIDES
 from raydax.methods.learners.base import Context

@@ -13,7 +13,7 @@ from raydax.errors import InputError, warn
 from raydax.evaluation.teaching.given import new_classes
 from raydax.io.table import counted, listing
 from raydax.io.writing import first_formula, print_csv
-from raydax.label.interview import interview, say
+from raydax.label.interview import interview, show
 from raydax.label.sheet import Sheet, target_asked_about
 from raydax.search.on_disk import OnDisk
 from raydax.search.outputs import read_predictions
@@ -66,9 +66,9 @@ def teach_file(
         folder.save_labels(earlier | given)
         corrected = sum(earlier.get(row, label) != label for row, label in given.items())
         corrections = f", with {counted(corrected, 'correction')}" if corrected else ""
-        say(f"Saved {counted(len(given), 'label')} from {file}{corrections}.")
+        show(f"Saved {counted(len(given), 'label')} from {file}{corrections}.")
         if classes := new_classes(list(given.values()), run.chosen.pair, earlier):
-            say(f"New classes: {listing(classes)}.")
+            show(f"New classes: {listing(classes)}.")
         _learn(run, folder, uri)
 
 
@@ -77,10 +77,10 @@ def ask_in_terminal(problem: Problem, path: Path, uri: str | None) -> None:
         with one_thread():
             interview(run, folder)
         if folder.read().unlearnt:
-            say("\nUpdating the model.")
+            show("\nUpdating the model.")
             _learn(run, folder, uri)
             return
-        say("\nNothing new was taught.")
+        show("\nNothing new was taught.")
         publish(run, folder, uri)  # an earlier command may have been stopped there
         for warning in run.warnings:
             warn(warning)
@@ -99,8 +99,8 @@ def _learn(run: Run, folder: OnDisk, uri: str | None) -> None:
     learn(run, folder, uri)
     for warning in run.warnings:
         warn(warning)
-    say(f"The model has learnt from {counted(len(folder.labels()), 'label')}.")
+    show(f"The model has learnt from {counted(len(folder.labels()), 'label')}.")
     if (model := folder.outputs.model) and model.summary:
         for line in summary_lines(model.summary, run.search.metric, folder.path):
-            say(line)
-    say(f"Updated in {folder.path}: predictions.csv, model/, results.csv, report.html")
+            show(line)
+    show(f"Updated in {folder.path}: predictions.csv, model/, results.csv, report.html")

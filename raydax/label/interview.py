@@ -27,7 +27,7 @@ ORDERS |= {order: order for order in (SKIP, UNDO, STOP, HELP)}
 SHOWN_COLUMNS, SHOWN_CHARACTERS, SHOWN_CLASSES = 30, 200, 4
 
 
-def say(text: str) -> None:
+def show(text: str) -> None:
     print(printable(text), flush=True)
 
 
@@ -69,7 +69,7 @@ class Interview:
                 if order == HELP:
                     self._explain()
                 elif order == UNDO and not self.history:
-                    say("Nothing to undo.")
+                    show("Nothing to undo.")
                 elif order == UNDO:
                     row, labels = self.history.pop()
                     self._take(labels)
@@ -77,11 +77,11 @@ class Interview:
                     self.history.append((row, self.posterior.labels))
                     self._take(self.posterior.labels | ({} if order == SKIP else {row: label}))
                     row = self._next()
-            say("No row is left to ask about.")
+            show("No row is left to ask about.")
 
     def _explain(self) -> None:
         what = "value" if self.posterior.classes is None else "class"
-        say(f"Type each row's {what}, or skip, undo or stop. Each answer is saved at once.")
+        show(f"Type each row's {what}, or skip, undo or stop. Each answer is saved at once.")
 
     def _next(self) -> int | None:
         among = np.delete(np.arange(self.sheet.size), [row for row, _ in self.history])
@@ -96,31 +96,31 @@ class Interview:
     def _tell_estimate(self) -> None:
         count, metric = counted(len(self.posterior.labels), "label"), self.committee.pair.metric
         if (estimate := estimate_of(self.posterior)) is None:
-            say(f"{count} so far.")
+            show(f"{count} so far.")
             return
         value, low, high = (f"{f:.1f}" if metric.percent else f"{f:.3g}" for f in estimate)
         before = f"; it was {self.estimate}" if self.estimate else ""
-        say(f"With {count}, the estimate is {metric.spoken(value)} ({low} to {high}){before}.")
+        show(f"With {count}, the estimate is {metric.spoken(value)} ({low} to {high}){before}.")
         self.estimate = value
 
     def _show(self, row: int) -> None:
         name, columns = self.sheet.name(row), self.table.columns
-        say(f"\nThis is {name}:")
+        show(f"\nThis is {name}:")
         width = min(max(len(column.name) for column in columns[:SHOWN_COLUMNS]), 40)
         for column in columns[:SHOWN_COLUMNS]:
             cell = " ".join(column.text_at(row).split())[:SHOWN_CHARACTERS]
-            say(f"  {column.name:{width}}  {cell}")
+            show(f"  {column.name:{width}}  {cell}")
         if len(columns) > SHOWN_COLUMNS:
-            say(f"  and {counted(len(columns) - SHOWN_COLUMNS, 'more column')}")
+            show(f"  and {counted(len(columns) - SHOWN_COLUMNS, 'more column')}")
         predicted, classes = self.posterior.predict(np.array([row])), self.posterior.classes
         if classes is None or predicted.probabilities is None:
             names = self.sheet.options.label
             outputs = f" ({', '.join(names)})" if len(names) > 1 else ""
-            say(f"Predicted{outputs}: {' '.join(f'{v:.6g}' for v in predicted.values[0])}")
+            show(f"Predicted{outputs}: {' '.join(f'{v:.6g}' for v in predicted.values[0])}")
         else:
             probabilities = predicted.probabilities[0]
             likely = np.argsort(-probabilities)[:SHOWN_CLASSES]
-            say("Likely: " + ", ".join(f"{classes[c]} ({probabilities[c]:.0%})" for c in likely))
+            show("Likely: " + ", ".join(f"{classes[c]} ({probabilities[c]:.0%})" for c in likely))
 
     def _reply(self) -> tuple[str | None, Any]:
         """An order, or else a label. A class wins over an order of its name, but not over /stop."""
@@ -133,14 +133,14 @@ class Interview:
             try:
                 label = self._label(text)
             except InputError as error:
-                say(str(error))
+                show(str(error))
                 continue
             if label is None:
                 break
             pair, labels = self.committee.pair, self.posterior.labels
             if not new_classes([label], pair, labels):
                 return None, label
-            say(f"That is an {misspelt(label, pair, labels)}")
+            show(f"That is an {misspelt(label, pair, labels)}")
             if input("Learn it as a new class? [y/N] ").strip().casefold() in ("y", "yes"):
                 return None, label
         return SKIP, None
@@ -162,5 +162,5 @@ def interview(run: Run, folder: OnDisk) -> None:
         Interview(run, folder).run()
     except KeyboardInterrupt:
         again = f"{as_called('label')} {shlex.quote(str(folder.path))}"
-        say(f"\nYour answers are saved. `{again}` goes on, and stop there updates the model.")
+        show(f"\nYour answers are saved. `{again}` goes on, and stop there updates the model.")
         raise

@@ -22,7 +22,7 @@ ADDED: dict[str, dict[str, Any]] = {
 # By class, an attribute's old name and its new one; None for one that is gone.
 RENAMED: dict[str, dict[str, str | None]] = {
     "ensemble": {"rule": None},
-    "correction": {"pulls": "duals"},
+    "correction": {"pulls": "duals", "likeness": "similarity"},
 }
 
 # Format 1 named a class by where it was in the package at the time. This table never changes.

@@ -47,7 +47,7 @@ def _typical(values: list[Value]) -> str:
 
 
 @dataclass(frozen=True)
-class Choice:
+class SettingRow:
     """A row of a table of settings: one trial, or what a method's top trials have in common.
 
     place: the trial's pair or number, in words. score and grade: means over the trials.
@@ -61,14 +61,14 @@ class Choice:
     setting: dict[str, str]
 
 
-def choice(space: Space, place: str, trials: Sequence[tuple[Outcome, Trial]]) -> Choice:
+def choice(space: Space, place: str, trials: Sequence[tuple[Outcome, Trial]]) -> SettingRow:
     """Without what the method always fixes, unless that is everything."""
     settings = [as_used(trial) for _, trial in trials]
     values = {name: [s[name] for s in settings if name in s] for name in chain(*settings)}
     names = [name for name in searched(space) if name in values] or list(values)
     grades = [o.grades[trial.number] for o, trial in trials if trial.number in o.grades]
     outcome = trials[0][0]
-    return Choice(
+    return SettingRow(
         outcome.method,
         place,
         outcome.objective,

@@ -1,9 +1,7 @@
 """The search as Optuna studies: optuna.journal, and the importance of parameters."""
 
 import json
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +13,7 @@ from optuna.storages.journal import BaseJournalBackend
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
-from raydax.engine.studies.optuna_trials import frozen_trial, optuna_name
+from raydax.engine.studies.optuna_trials import frozen_trial, optuna_name, quiet_optuna
 from raydax.evaluation.outcome import Outcome
 from raydax.geometry.moments import spread_rows
 from raydax.report.settings import of_members
@@ -25,17 +23,6 @@ from raydax.store.folder import Search
 FEWEST_TRIALS = 8
 IMPORTANCE_STUDIES = 4
 IMPORTANCE_TRIALS = 200
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        optuna.logging.set_verbosity(level)
 
 
 class _Lines(BaseJournalBackend):
@@ -70,7 +57,7 @@ def journal(search: Search) -> bytes:
     """The content of optuna.journal: a study for each method and pair."""
     lines = _Lines()
     storage = JournalStorage(lines)
-    with _quiet():
+    with quiet_optuna():
         for outcome in search.outcomes:
             name = f"{outcome.method}: {outcome.pair.source} → {outcome.pair.target}"
             mark = " (oracle)" if search.manifest.oracle else ""
@@ -114,7 +101,7 @@ def importances(space: Space, outcomes: Sequence[Outcome]) -> dict[str, float]:
     chosen = [usable[place] for place in spread_rows(len(usable), IMPORTANCE_STUDIES)]
     shares: dict[str, float] = {}
     name_of = {optuna_name(space, n, form): n for n in names for form in space.parameters[n]}
-    with _quiet():
+    with quiet_optuna():
         for outcome in chosen:
             for key, share in _importances(space, outcome).items():
                 if name := name_of.get(key):

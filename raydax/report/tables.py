@@ -25,10 +25,6 @@ TAUGHT = "taught"
 BENCHMARK_BLOCKS = 10
 
 
-def metric_name(search: Search) -> str:
-    return search.metric.name
-
-
 def marked(table: pd.DataFrame, search: Search) -> pd.DataFrame:
     return table.assign(objective=ORACLE) if search.manifest.oracle else table
 
@@ -63,7 +59,7 @@ def grades_by_selection(search: Search, outcome: Outcome) -> dict[str, np.ndarra
 
 def trials_table(search: Search) -> pd.DataFrame:
     """A row for each trial: its state, its scores, its graded metric, its time, its parameters."""
-    metric = metric_name(search)
+    metric = search.metric.name
     heads, scores, tails, settings = [], [], [], []
     for outcome in search.outcomes:
         study = outcome.method, outcome.pair.source, outcome.pair.target

@@ -28,7 +28,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Standing:
+class TargetStanding:
     """A target's line. error: why the latest search of it failed; it may have earlier results."""
 
     name: str
@@ -69,22 +69,22 @@ class Standing:
         return STATES.index(self.verdict), -merit, self.name
 
 
-def standing_of(targets: Targets, name: str) -> Standing:
+def standing_of(targets: Targets, name: str) -> TargetStanding:
     folder, error = Folder(targets.folder(name)), targets.index.errors.get(name)
     try:
         manifest = folder.manifest()
     except InputError as damage:
-        return Standing(name, error or str(damage))
-    return Standing(name, error, folder, manifest, current_summary(folder, manifest))
+        return TargetStanding(name, error or str(damage))
+    return TargetStanding(name, error, folder, manifest, current_summary(folder, manifest))
 
 
-def standings(targets: Targets) -> list[Standing]:
+def standings(targets: Targets) -> list[TargetStanding]:
     """The best verdict first, and within a verdict the best estimate."""
     names = {*targets.folders(), *targets.index.errors}
-    return sorted((standing_of(targets, name) for name in names), key=Standing.rank)
+    return sorted((standing_of(targets, name) for name in names), key=TargetStanding.rank)
 
 
-def _row(targets: Targets, standing: Standing) -> dict[str, Any]:
+def _row(targets: Targets, standing: TargetStanding) -> dict[str, Any]:
     row: dict[str, Any] = {"target": standing.name, "verdict": standing.verdict}
     # A spreadsheet would take an error that starts with an option's dashes for a formula.
     for column, text in {"reason": standing.reason, "error": standing.error}.items():
@@ -104,19 +104,19 @@ def _row(targets: Targets, standing: Standing) -> dict[str, Any]:
     return row
 
 
-def ranking_table(targets: Targets, ranked: list[Standing]) -> pd.DataFrame:
+def ranking_table(targets: Targets, ranked: list[TargetStanding]) -> pd.DataFrame:
     table = pd.DataFrame([_row(targets, standing) for standing in ranked], columns=list(COLUMNS))
     return table.astype(dict.fromkeys(("rows", "taught", "shifted_columns"), "Int64"))
 
 
-def tally(ranked: list[Standing]) -> str:
+def tally(ranked: list[TargetStanding]) -> str:
     """As in `3 good, 1 poor, 1 failed`."""
     counts = Counter(standing.verdict for standing in ranked)
     words = {NO_VERDICT: "without a verdict", "check": "to check"}
     return ", ".join(f"{n:,} {words.get(state, state)}" for state, n in counts.items())
 
 
-def _page(targets: Targets, ranked: list[Standing]) -> str:
+def _page(targets: Targets, ranked: list[TargetStanding]) -> str:
     searched = [standing for standing in ranked if standing.manifest]
     manifests = [standing.manifest for standing in searched if standing.manifest]
     named = (manifest.without_target().title for manifest in manifests if manifest.target)
@@ -134,7 +134,7 @@ def _page(targets: Targets, ranked: list[Standing]) -> str:
     )
 
 
-def write_ranking(targets: Targets) -> tuple[list[Standing], list[str]]:
+def write_ranking(targets: Targets) -> tuple[list[TargetStanding], list[str]]:
     """Write the table and the page, from the targets' folders. Also returns notices."""
     ranked, top = standings(targets), OwnFiles(targets.path)
     top.write_table(RANKING_TABLE, ranking_table(targets, ranked))

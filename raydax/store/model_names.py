@@ -4,7 +4,7 @@ from raydax import methods
 from raydax.evaluation.decision import Decision
 from raydax.evaluation.ensemble import Ensemble
 from raydax.evaluation.teaching.correction import Correction
-from raydax.evaluation.teaching.likeness import Likeness
+from raydax.evaluation.teaching.similarity import Similarity
 from raydax.geometry.moments import Axes
 from raydax.methods.foreign import PlainAdapter
 from raydax.methods.learners.foreign import ForeignLearner, Forest, PartialLeastSquares
@@ -60,7 +60,7 @@ CLASSES: dict[str, type] = {
     "pls": PartialLeastSquares,
     "decision": Decision,
     "correction": Correction,
-    "likeness": Likeness,
+    "likeness": Similarity,
 }
 
 

@@ -20,7 +20,6 @@ from raydax.report.settings import as_used
 from raydax.report.tables import (
     STUDY_COLUMNS,
     grades_by_selection,
-    metric_name,
     results_table,
     trials_table,
 )
@@ -82,7 +81,7 @@ class Layout:
 
     def __init__(self, search: Search, final: bool) -> None:
         self._search, self._manifest, self._final = search, search.manifest, final
-        self._metric = metric_name(search)
+        self._metric = search.metric.name
         self._results = results_table(search)
         graded = self._results["mean"].notna().any()
         self._summary = method_summary(self._results, search.metric) if graded else pd.DataFrame()

@@ -78,6 +78,6 @@ def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> Predi
     # Last, so that the copy never hides an installed raydax, which can also search.
     if (packages := os.path.abspath(folder / "code/packages.zip")) not in sys.path:
         sys.path.append(packages)
-    from raydax.store.model import load_model
+    from raydax.predict import load_model
 
     return Predictor(load_model(folder, config.get("trusted", ())), config)

@@ -39,7 +39,7 @@ def test_ten_labels_put_swapped_classes_right_for_new_rows_and_in_the_saved_mode
     np.testing.assert_allclose(load_model(tmp_path).predict_proba(NEW), probabilities)
 
 
-def test_the_model_says_what_the_quick_lesson_said_and_keeps_the_taught_labels():
+def test_the_model_says_what_the_posterior_said_and_keeps_the_taught_labels():
     model = answered(fitted(), YT)
     rest = np.setdiff1d(np.arange(60), list(model.taught_))
     quick = Posterior(model._run.committee, model.taught_).predict(rest).probabilities
@@ -112,6 +112,8 @@ def test_a_correction_fades_for_a_row_unlike_those_that_it_was_learnt_on():
     before = model.model_.predict_table(odd)
     taught = answered(model, yt, rounds=1).model_
     after, usual = taught.predict_table(odd), taught.predict_table(new)
+    assert after.unfamiliar.all()
+    assert not usual.unfamiliar.any()
     assert (after.low <= before.low).all()
     assert (after.high >= before.high).all()
     assert after.prediction.iloc[-1] == pytest.approx(before.prediction.iloc[-1])

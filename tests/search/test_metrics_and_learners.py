@@ -107,7 +107,7 @@ def fit(request, search, tmp_path):
             shutil.rmtree(result.out)
             return result.model, result.trials["source-cv"][0]
         auto = AutoAdapter(str(space), trials=1, task=task).fit(X, y, X_target=Xt, **by_row)
-        return auto.model_, auto._teacher.outcome.scores[0]["source-cv"]
+        return auto.model_, auto._run.chosen.scores[0]["source-cv"]
 
     return fitted
 
@@ -220,9 +220,8 @@ def test_a_learner_in_a_space_file_is_searched_and_loads_without_trust(
     }
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump(space))
     lab, field = plants
-    workers = 1 if name == "forest" else 0
     options = {"methods": str(tmp_path / "mine.yaml"), "label": "species", "id": "sample"}
-    result = search(source=lab, target=field, workers=workers, **options)
+    result = search(source=lab, target=field, **options)
     assert list(result.trials.state) == ["complete"] * 2
     predicted = load_model(result.out).predict(field)
     assert list(predicted) == list(result.predictions.prediction)

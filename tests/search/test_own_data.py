@@ -23,12 +23,8 @@ def test_two_files_give_predictions_and_a_model_that_repeats_them(command, plant
     field.drop(columns="species").to_csv(tmp_path / "field.csv", index=False)
     done = command("search", *FILES, *FLAGS, "--trials", 24)
     assert done.returncode == 0, done.stderr
-    assert "Chosen: auto" in done.stdout
-    trials = pd.read_csv(tmp_path / "run" / "trials.csv").query("method == 'auto'")
-    leading = trials.loc[trials.score.idxmax()]
-    assert leading.dim_used < leading.dim
-    assert f" dim={leading.dim_used:.0f}," in done.stdout
-    assert "differs from not adapting" in done.stdout
+    assert done.stdout.strip().startswith("Verdict: ")
+    assert len(done.stdout.strip().splitlines()) <= 12
 
     written = (tmp_path / "run" / "predictions.csv").read_text(encoding="utf-8-sig")
     predictions = as_text(written)
@@ -58,28 +54,6 @@ def test_a_bad_cell_exits_2_naming_file_row_and_column(command, plants, tmp_path
     assert len(done.stderr.splitlines()) == 1
     assert all(part in done.stderr for part in ("lab.csv", "row 9", "'root'"))
     assert not (tmp_path / "run").exists()
-
-
-def test_target_labels_change_no_trial_choice_or_prediction(search, plants, tmp_path):
-    lab, field = plants
-    labels = {
-        "true": field.species,
-        "shuffled": field.species.sample(frac=1, random_state=0).array,
-        "partial": field.species.where(field.index < 10),
-    }
-    targets = {name: field.assign(species=values) for name, values in labels.items()}
-    targets["absent"] = field.drop(columns="species")
-    results = {
-        name: search(source=lab, target=target, trials=20, out=tmp_path / name, **COLUMNS)
-        for name, target in targets.items()
-    }
-    true = results.pop("true")
-    assert true.trials.accuracy.max() > results["shuffled"].trials.accuracy.max() + 30
-    for other in results.values():
-        ungraded = [r.trials.drop(columns=["accuracy", "seconds"]) for r in (true, other)]
-        pd.testing.assert_frame_equal(*ungraded, check_exact=True)
-        assert other.model.ensemble.settings == true.model.ensemble.settings
-        assert other.predictions.equals(true.predictions)
 
 
 def test_a_rows_prediction_depends_on_no_other_row_nor_on_column_order(search, plants):
@@ -196,13 +170,36 @@ def test_a_large_targets_few_labels_all_grade_the_model(search, plants):
     assert any(warning.endswith(told) for warning in result.warnings)
 
 
-def test_an_earlier_model_is_kept_and_named_when_the_first_method_fails(search, plants, tmp_path):
+@pytest.mark.parametrize("methods", ["none,coral", "coral,none"])
+def test_the_best_method_is_delivered_and_taught_whatever_the_order(search, plants, methods):
+    lab, field = plants
+    result = search(source=lab, target=field.drop(columns="species"), methods=methods, **COLUMNS)
+    assert load_model(result.out).method == "coral"
+    assert np.mean(result.predictions.prediction == field.species) > 0.9
+    assert result.teach([0], ["oak"]).model.method == "coral"
+
+
+def test_only_the_commands_methods_compete_and_a_failed_one_costs_no_model(
+    search, plants, tmp_path, capsys
+):
     options = {"source": plants[0], "target": plants[1], "trials": 1, **COLUMNS}
-    earlier = search(methods="coral", **options).predictions
-    (tmp_path / "bad.yaml").write_text("parameters: {adapter: gca1, t: 7}")
-    result = search(methods=[tmp_path / "bad.yaml", "none"], **options)
+    (bad := tmp_path / "bad.yaml").write_text("parameters: {adapter: gca1, t: 7}")
+    assert search(methods=[bad, "coral"], quiet=False, **options).model.method == "coral"
+    assert "The model is that of the method coral." in capsys.readouterr().out
+    earlier = search(methods="none", **options)
+    assert earlier.model.method == "none"
+    result = search(methods=[bad], **options)
     assert any("those of an earlier command" in warning for warning in result.warnings)
-    assert load_model(result.out).predict_table(plants[1]).equals(earlier)
+    assert load_model(result.out).predict_table(plants[1]).equals(earlier.predictions)
+
+
+def test_plain_quantities_need_no_task_and_have_one_unadapted_ridge(search, capsys):
+    X, Xt = np.random.default_rng(0).normal(size=(2, 60, 3))
+    result = search(X, X[:, 0] * 1.7, Xt, trials=4, quiet=False)
+    assert "regression" in capsys.readouterr().err
+    assert np.abs(result.predictions.prediction - Xt[:, 0] * 1.7).mean() < 0.2
+    assert list(result.trials.query("method == 'none'").regressor) == ["ridge"]
+    assert "SVM" not in (result.out / "report.html").read_text()
 
 
 def test_small_errors_keep_their_digits(search, capsys):

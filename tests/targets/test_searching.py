@@ -227,7 +227,7 @@ def test_a_spent_time_limit_leaves_each_target_one_trial_and_a_model(survey, mon
 def test_the_time_limit_is_shared_less_what_the_fits_take(monkeypatch):
     now = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    shares, given = TimeShares(100, targets=4), []
+    shares, given = TimeShares(100, runs=4), []
     for waiting in (3, 2, 1, 0):
         given.append(shares.of(1, waiting)[0])
         shares.spent(1, given[-1])

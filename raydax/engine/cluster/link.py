@@ -58,7 +58,7 @@ def failure(cause: str) -> SearchError:
     )
 
 
-class Borrowed:
+class CallersRay:
     """The caller has called `ray.init`, and stays connected after us."""
 
     def __init__(self) -> None:
@@ -104,7 +104,7 @@ class Subprocess:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | ANY_CLUSTER | search_path | variables,
+                env=os.environ | search_path | variables,
                 start_new_session=True,
             )
 
@@ -129,34 +129,38 @@ class Subprocess:
         self._process.communicate(b"\n")  # a fork of the caller may hold the pipe open
 
 
-def start_cluster(cpus: int, delay: float = 0.0) -> Subprocess:
-    """A private cluster: on loopback alone, with a token of its own, and gone when we are."""
-    parent = os.environ.get("RAY_TMPDIR") or "/tmp"  # TMPDIR may be too long for Ray's sockets
-    try:
-        folder = tempfile.mkdtemp(prefix="raydax-", dir=os.path.abspath(parent))
-        # Without this file in its HOME, Ray's head asks cloud metadata addresses where it runs.
-        Path(folder, "ray_bootstrap_config.yaml").write_text("{}\n")
-    except OSError as error:
-        raise InputError(
-            f"Ray's temporary files cannot go in {parent}: {error.strerror}. "
-            "Set RAY_TMPDIR to a folder that exists and can be written."
-        ) from error
+def private_cluster(folder: str, cpus: int) -> tuple[dict[str, str], dict[str, Any]]:
+    """The variables and `ray.init`'s options for a cluster on loopback, with a token of its own."""
+    # Without this file in its HOME, Ray's head asks cloud metadata addresses where it runs.
+    Path(folder, "ray_bootstrap_config.yaml").write_text("{}\n")
     variables = PRIVATE_CLUSTER | {
         "HOME": folder,
         "PYTHONUSERBASE": site.getuserbase(),  # which would otherwise move with HOME
         "RAY_TMPDIR": folder,
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
-    init = {
+    return ANY_CLUSTER | variables, {
         "address": "local",
         "num_cpus": cpus,
         "num_gpus": 0,
         "resources": {"TPU": 0},  # on finding one, Ray would ask a metadata address about it
         "include_dashboard": False,
     }
-    return Subprocess(
-        variables, folder=folder, delay=delay, init=init, home=os.path.expanduser("~")
-    )
+
+
+def start_cluster(cpus: int, delay: float = 0.0) -> Subprocess:
+    """A `private_cluster`, which is gone when we are."""
+    parent = os.environ.get("RAY_TMPDIR") or "/tmp"  # TMPDIR may be too long for Ray's sockets
+    try:
+        folder = tempfile.mkdtemp(prefix="raydax-", dir=os.path.abspath(parent))
+        variables, init = private_cluster(folder, cpus)
+    except OSError as error:
+        raise InputError(
+            f"Ray's temporary files cannot go in {parent}: {error.strerror}. "
+            "Set RAY_TMPDIR to a folder that exists and can be written."
+        ) from error
+    home = os.path.expanduser("~")
+    return Subprocess(variables, folder=folder, delay=delay, init=init, home=home)
 
 
 def join_cluster(address: str, modules: list[str]) -> Subprocess:
@@ -165,7 +169,7 @@ def join_cluster(address: str, modules: list[str]) -> Subprocess:
         _check_address(address)
     uploads = None if under_a_job() else {"py_modules": [*modules, *raydax.__path__]}
     init = {"address": address, "runtime_env": uploads}
-    return Subprocess({}, folder=None, delay=0.0, init=init, home=None)
+    return Subprocess(ANY_CLUSTER, folder=None, delay=0.0, init=init, home=None)
 
 
 def _check_address(address: str) -> None:

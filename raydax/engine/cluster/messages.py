@@ -81,7 +81,7 @@ class StoredArrays:
             send("drop", self._unused.pop())
         for array in arrays:
             if id(array) not in self._by_id:
-                digest = hashlib.sha256(np.ascontiguousarray(array)).digest()
+                digest = hashlib.sha256(np.ascontiguousarray(array).data).digest()
                 content = digest, array.dtype.str, array.shape, array.strides
                 if (stored := self._by_content.get(content)) is None:
                     stored = self._by_content[content] = _Stored(next(self._numbers))

@@ -79,8 +79,8 @@ class RayExecutor:
     def __init__(self, job: Job, code: OwnCode, tell: Callable[[str], None]) -> None:
         self._limit, self._timeout, self._tell = job.workers, job.trial_timeout, tell
         address = job.address or os.environ.get("RAY_ADDRESS") or "local"
-        borrowed = link.caller_is_connected()
-        self._private = address == "local" and not borrowed
+        connected = link.caller_is_connected()
+        self._private = address == "local" and not connected
         self._cpus = (job.workers or joblib.cpu_count()) if self._private else 0
         self._driver = InProcess(self._timeout) if self._private and not code.paths else None
         self._connect: Callable[[], link.Connection]
@@ -89,8 +89,8 @@ class RayExecutor:
             self._connect = lambda: link.start_cluster(self._cpus, DELAY_SECONDS if waits else 0)
         else:
             join = functools.partial(link.join_cluster, address, code.modules)
-            self._connect = link.Borrowed if borrowed else join
-        self._install = installer(code, borrowed or (under_a_job() and not self._private))
+            self._connect = link.CallersRay if connected else join
+        self._install = installer(code, connected or (under_a_job() and not self._private))
         self._cleanup = contextlib.ExitStack()
         self._arrays = StoredArrays()
         self._numbers = itertools.count()

@@ -1,5 +1,10 @@
 """Trials in Optuna's terms, for its sampler, its importance measures and its dashboard."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import optuna
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -9,6 +14,17 @@ from optuna.distributions import (
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from raydax.spec.space import Parameter, Setting, Space
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        optuna.logging.set_verbosity(level)
 
 
 def optuna_name(space: Space, name: str, form: Parameter) -> str:

@@ -6,14 +6,13 @@ on any number of workers and across resumes.
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
-from raydax.engine.studies.optuna_trials import distribution, optuna_name
+from raydax.engine.studies.optuna_trials import distribution, optuna_name, quiet_optuna
 from raydax.spec.space import Parameter, Setting, Space, Value
 from raydax.store.folder import BATCH_SIZE
 
@@ -37,16 +36,6 @@ def remembered(history: Sequence[FrozenTrial]) -> list[FrozenTrial]:
     return [*best, *history[-LATEST_REMEMBERED:]]
 
 
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
-
-
 class _Sampler:
     """Optuna's TPE over a fixed history; random until that holds a batch of trials."""
 
@@ -54,7 +43,7 @@ class _Sampler:
         self._tpe = optuna.samplers.TPESampler(
             seed=seed, n_startup_trials=BATCH_SIZE, multivariate=True, constant_liar=False
         )
-        with _quiet_optuna():
+        with quiet_optuna():
             self._study = optuna.create_study(direction="maximize", sampler=self._tpe)
         self._study.add_trials(history)
         self._asked = optuna.trial.create_trial(value=0)

@@ -7,8 +7,13 @@ import numpy as np
 from raydax.errors import InputError
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.task import Task
-from raydax.evaluation.teaching.likeness import Embedding, Likeness, opinions_of, squared_distances
 from raydax.evaluation.teaching.refit import SourceRidge
+from raydax.evaluation.teaching.similarity import (
+    Embedding,
+    Similarity,
+    opinions_of,
+    squared_distances,
+)
 from raydax.geometry.moments import spread_rows
 from raydax.spec.objectives import ORACLE
 
@@ -50,13 +55,13 @@ class Committee:
         self.width = labels.shape[1] if self.pair.classes is None else len(self.pair.classes)
 
     @cached_property
-    def likeness(self) -> Likeness:
+    def similarity(self) -> Similarity:
         """By the ensemble's members, which the model holds and so can ask about new rows."""
-        return self._likeness(np.arange(self.members))
+        return self._similarity(np.arange(self.members))
 
     @cached_property
-    def asking_likeness(self) -> Likeness:
-        return self._likeness(self.asked_trials)
+    def asking_similarity(self) -> Similarity:
+        return self._similarity(self.asked_trials)
 
     @cached_property
     def ridge(self) -> SourceRidge:
@@ -79,7 +84,7 @@ class Committee:
             packed = np.array(scores) if self.keeps_scores else None
             opinions[: len(trials)] = opinions_of(answers, packed, width)
         if len(trials) < len(experts):
-            Z = self.likeness.z_scores(self.target[rows])
+            Z = self.similarity.z_scores(self.target[rows])
             opinions[-1, :, : self.width] = self.ridge.intercept + Z @ self.ridge.slopes
         return opinions
 
@@ -97,13 +102,13 @@ class Committee:
     def kernels(self, rows: Embedding, taught: Embedding) -> dict[str, np.ndarray]:
         extended = np.hstack([np.ones((len(rows.features), 1)), *rows])
         linear = {name: extended @ along.T for name, along in self.directions(taught).items()}
-        return self.likeness.kernels(rows, taught) | linear
+        return self.similarity.kernels(rows, taught) | linear
 
-    def _likeness(self, experts: np.ndarray) -> Likeness:
+    def _similarity(self, experts: np.ndarray) -> Similarity:
         rows = self.sample[spread_rows(len(self.sample), MEASURED_ROWS)]
         opinions = self.opinions(experts, rows, self.width)
         target = self.target[self.sample]
-        return Likeness.fit(target, self.target[rows], opinions, self.pair.regression)
+        return Similarity.fit(target, self.target[rows], opinions, self.pair.regression)
 
     @cached_property
     def _stand_ins(self) -> np.ndarray:
@@ -114,7 +119,7 @@ class Committee:
 
     def places_in_sample(self, rows: np.ndarray) -> np.ndarray:
         if len(unseen := rows[self._stand_ins[rows] < 0]):
-            sides = (self.likeness.z_scores(self.target[side]) for side in (unseen, self.sample))
+            sides = (self.similarity.z_scores(self.target[side]) for side in (unseen, self.sample))
             self._stand_ins[unseen] = squared_distances(*map(np.arcsinh, sides)).argmin(axis=1)
         return self._stand_ins[rows]
 

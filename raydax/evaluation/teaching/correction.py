@@ -8,7 +8,12 @@ import numpy as np
 
 from raydax.evaluation.decision import Decision
 from raydax.evaluation.records import Prediction
-from raydax.evaluation.teaching.likeness import Embedding, Likeness, opinions_of, squared_distances
+from raydax.evaluation.teaching.similarity import (
+    Embedding,
+    Similarity,
+    opinions_of,
+    squared_distances,
+)
 from raydax.geometry.moments import row_blocks
 
 # A correction holds in full up to `MARGIN` times the distances that the `USUAL` share of the
@@ -56,7 +61,7 @@ class Correction:
     if it never does.
     """
 
-    likeness: Likeness
+    similarity: Similarity
     weights: np.ndarray
     intercept: np.ndarray
     slopes: np.ndarray
@@ -131,8 +136,10 @@ class Correction:
     ) -> tuple[np.ndarray, Embedding, np.ndarray]:
         """The members' opinions (members, m, width), the embedded rows, and the scores in full."""
         opinions = opinions_of(answers, packed, len(self.intercept))
-        embedded = self.likeness.embed(X, opinions[: len(self.likeness.typical)])
-        kernels = self.likeness.kernels(embedded, Embedding(*np.hsplit(self.anchors, [X.shape[1]])))
+        embedded = self.similarity.embed(X, opinions[: len(self.similarity.typical)])
+        kernels = self.similarity.kernels(
+            embedded, Embedding(*np.hsplit(self.anchors, [X.shape[1]]))
+        )
         scores = np.tensordot(self.weights, opinions, 1) + np.hstack(embedded) @ self.slopes
         scores += self.intercept + sum(kernels[name] @ dual for name, dual in self.duals.items())
         return opinions, embedded, scores
@@ -141,7 +148,7 @@ class Correction:
         self, answers: np.ndarray, opinions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         """The scores (m, width) from before the teaching, and a quantity's half widths."""
-        first = len(self.likeness.typical)
+        first = len(self.similarity.typical)
         if self.untaught is None or self.half_widths is None:
             return opinions[:first].mean(axis=0), 0.0
         before = self.untaught.of(answers[:first], None)

@@ -10,8 +10,8 @@ from raydax.evaluation.teaching.answers import Labels, classes_with, digest_of
 from raydax.evaluation.teaching.asking import most_informative, uncertainty_of
 from raydax.evaluation.teaching.committee import Committee
 from raydax.evaluation.teaching.correction import Correction, decided, probabilities_of, row_digests
-from raydax.evaluation.teaching.likeness import Embedding
-from raydax.evaluation.teaching.weighing import Evidence, Weights
+from raydax.evaluation.teaching.similarity import Embedding
+from raydax.evaluation.teaching.weighing import ExpertWeights, TaughtRows
 from raydax.geometry.moments import row_blocks, spread_rows
 
 # The work grows with the cube of the answers that shape the model; further ones are only kept.
@@ -52,11 +52,11 @@ class Posterior:
             uncertainty = uncertainty_of(
                 probabilities if self.class_weights is None else probabilities * self.class_weights
             )
-        rows, likeness = np.r_[pool, self.rows], committee.asking_likeness
+        rows, similarity = np.r_[pool, self.rows], committee.asking_similarity
         opinions = committee.opinions(committee.asked_trials, rows, committee.width)
-        embedded = likeness.embed(committee.target[rows], opinions)
+        embedded = similarity.embed(committee.target[rows], opinions)
         picks = most_informative(
-            likeness.kernels(embedded, embedded), uncertainty, min(count, MOST_PICKED)
+            similarity.kernels(embedded, embedded), uncertainty, min(count, MOST_PICKED)
         )
         return np.r_[pool[picks], np.delete(order, picks)][:count]
 
@@ -75,7 +75,7 @@ class Posterior:
         """(rows, width): the weighted and corrected opinions of the stored trials."""
         committee, weights = self.committee, self.weights
         experts = np.flatnonzero(weights.experts)
-        used = Weights(weights.experts[experts], weights.coefficients)
+        used = ExpertWeights(weights.experts[experts], weights.coefficients)
         parts = []
         for block in row_blocks(len(rows), len(experts) * self.width + 8 * len(self.rows)):
             kernels = (
@@ -87,11 +87,11 @@ class Posterior:
         return np.vstack(parts)
 
     @cached_property
-    def weights(self) -> Weights:
+    def weights(self) -> ExpertWeights:
         if not self.labels:
             prior = np.append(self.committee.prior[:-1], 0)
-            return Weights(prior / prior.sum(), {})
-        return self._evidence.weigh(self.committee.prior, self.committee.optional, self._chosen)
+            return ExpertWeights(prior / prior.sum(), {})
+        return self._taught_rows.weigh(self.committee.prior, self.committee.optional, self._chosen)
 
     @property
     def promoted(self) -> np.ndarray:
@@ -163,7 +163,7 @@ class Posterior:
         )
         known = (copies == 1) & np.isin(first, self.all_rows)
         return Correction(
-            committee.likeness,
+            committee.similarity,
             np.r_[experts[: committee.members], experts[self.promoted]],
             intercept=linear[0],
             slopes=linear[1:],
@@ -187,7 +187,7 @@ class Posterior:
     def _embedded(self, rows: np.ndarray) -> Embedding:
         committee = self.committee
         opinions = committee.opinions(np.arange(committee.members), rows, committee.width)
-        return committee.likeness.embed(committee.target[rows], opinions)
+        return committee.similarity.embed(committee.target[rows], opinions)
 
     @cached_property
     def _opinions(self) -> np.ndarray:
@@ -200,22 +200,22 @@ class Posterior:
     @cached_property
     def _taught(self) -> Embedding:
         committee = self.committee
-        return committee.likeness.embed(
+        return committee.similarity.embed(
             committee.target[self.rows], self._opinions[: committee.members]
         )
 
     @cached_property
-    def _evidence(self) -> Evidence:
+    def _taught_rows(self) -> TaughtRows:
         committee = self.committee
         wanted = committee.wanted(self.truth, self.width)
         novel = wanted[:, committee.width :].sum(axis=1) > 0
         kernels = committee.kernels(self._taught, self._taught)
-        return Evidence(wanted, self._opinions, kernels, novel, self.classes is None)
+        return TaughtRows(wanted, self._opinions, kernels, novel, self.classes is None)
 
     @cached_property
     def _left_out_scores(self) -> np.ndarray:
         """The whole weighing is done again without them: one by one, or in folds if many."""
-        committee, evidence = self.committee, self._evidence
+        committee, evidence = self.committee, self._taught_rows
         folds = np.arange(len(self.rows)) % (10 if len(self.rows) <= 60 else 3)
         scores = np.empty(evidence.wanted.shape)
         for fold in np.unique(folds):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raydax.evaluation.teaching.likeness import standardising
+from raydax.evaluation.teaching.similarity import standardising
 
 PENALTIES = np.logspace(-4, 5, 19)
 

@@ -37,7 +37,7 @@ LEAST_WEIGHT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class ExpertWeights:
     """experts (experts,): they sum to 1. coefficients: by kernel, one row an answer (L, width)."""
 
     experts: np.ndarray
@@ -50,7 +50,7 @@ class Weights:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TaughtRows:
     """wanted (L, width): outputs, or a 1 for each answer's class. opinions (experts, L, width).
 
     kernels: (L, L) each. novel (L,): the answers of a class that the source lacks.
@@ -62,16 +62,18 @@ class Evidence:
     novel: np.ndarray
     regression: bool
 
-    def take(self, rows: np.ndarray) -> "Evidence":
+    def take(self, rows: np.ndarray) -> "TaughtRows":
         kernels = {name: kernel[np.ix_(rows, rows)] for name, kernel in self.kernels.items()}
-        return Evidence(
+        return TaughtRows(
             self.wanted[rows], self.opinions[:, rows], kernels, self.novel[rows], self.regression
         )
 
-    def weigh(self, prior: np.ndarray, optional: np.ndarray, chosen: np.ndarray | None) -> Weights:
+    def weigh(
+        self, prior: np.ndarray, optional: np.ndarray, chosen: np.ndarray | None
+    ) -> ExpertWeights:
         """Of the `optional` experts only those `chosen` keep a weight; by default the best few."""
         if not len(self.wanted):
-            return Weights(prior, {})
+            return ExpertWeights(prior, {})
         candidates = NEW_CLASS_KERNELS if self.novel.any() else CLASS_KERNELS
         candidates = OUTPUT_KERNELS if self.regression else candidates
         residuals = self.wanted - self.opinions
@@ -88,7 +90,7 @@ class Evidence:
             coefficients |= {
                 name: coefficients.get(name, 0) + size * dual for name, size in kernel.items()
             }
-        return Weights(joint.sum(axis=0), coefficients)
+        return ExpertWeights(joint.sum(axis=0), coefficients)
 
     def _joint(
         self, candidates: list[Kernel], prior: np.ndarray, residuals: np.ndarray, noise: np.ndarray

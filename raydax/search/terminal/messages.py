@@ -69,17 +69,17 @@ class Terminal:
         for warning in warnings:
             self._tell(f"Warning: {warning}", "yellow")
         for line in ["", *lines, *([ORACLE_MARK] if oracle else [])]:
-            self._say(line)
-        self._say(f"\nOutputs in {out}: {', '.join(outputs)}")
+            self._print(line)
+        self._print(f"\nOutputs in {out}: {', '.join(outputs)}")
 
     def _command(self, purpose: str, command: str, out: Path, rest: str) -> None:
-        self._say(f"{purpose}: {as_called(command)} {shlex.quote(str(out))} {rest}")
+        self._print(f"{purpose}: {as_called(command)} {shlex.quote(str(out))} {rest}")
 
     def _tracked(self, tracked: TrackingResult | None) -> None:
         if tracked and tracked.command:
-            self._say(f"MLflow: {tracked.command}")
+            self._print(f"MLflow: {tracked.command}")
         if tracked and tracked.link:
-            self._say(f"{'  then open' if tracked.command else 'MLflow:'} {tracked.link}")
+            self._print(f"{'  then open' if tracked.command else 'MLflow:'} {tracked.link}")
 
     def _failures(self, search: Search, result: Result) -> None:
         reasons = Counter(
@@ -96,7 +96,7 @@ class Terminal:
             more = f" and {len(failed) - 3} more" if len(failed) > 3 else ""
             self._tell(f"Error: no trial succeeded for {', '.join(failed[:3])}{more}.", "red")
 
-    def _say(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         self.answer.print(printable(text))
 
     def _tell(self, text: str, style: str | None = None) -> None:

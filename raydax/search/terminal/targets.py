@@ -5,7 +5,7 @@ from pathlib import Path
 
 from raydax.engine.studies.study import Study
 from raydax.io.table import counted
-from raydax.report.targets import Standing
+from raydax.report.targets import TargetStanding
 from raydax.search.result import TargetsResult
 from raydax.search.terminal.messages import Terminal
 from raydax.search.terminal.progress import TargetsProgress
@@ -44,7 +44,7 @@ class TargetsTerminal(Terminal):
         self._progress.running = [s for s in self._progress.running if s not in studies]
         self._progress.trials += sum(study.done for study in studies)
 
-    def ended(self, standing: Standing, computed: bool) -> None:
+    def ended(self, standing: TargetStanding, computed: bool) -> None:
         self._progress.ended(computed)
         if standing.error:
             self._tell(f"{standing.name}: failed. {standing.error}", "red")
@@ -54,7 +54,7 @@ class TargetsTerminal(Terminal):
     def ranking(
         self,
         top: Targets,
-        ranked: list[Standing],
+        ranked: list[TargetStanding],
         result: TargetsResult,
         tracked: TrackingResult | None,
     ) -> None:

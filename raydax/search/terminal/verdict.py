@@ -10,7 +10,7 @@ from raydax.evaluation.metrics import Metric
 from raydax.io.table import counted, listing
 from raydax.report.delivery import decisions_by_reason
 from raydax.report.findings import Findings
-from raydax.report.targets import Standing, tally
+from raydax.report.targets import TargetStanding, tally
 from raydax.report.wording import amount, span
 from raydax.store.folder import Search
 
@@ -115,7 +115,7 @@ def search_lines(search: Search, summary: dict[str, Any] | None, out: Path) -> l
     return table or [f"Trials{each}: {counts}.{reason}"]
 
 
-def target_lines(ranked: list[Standing]) -> list[str]:
+def target_lines(ranked: list[TargetStanding]) -> list[str]:
     title = next((standing.metric.title for standing in ranked if standing.manifest), "")
     rows = [["target", "verdict", f"estimated {title}", "90% interval"]]
     for s in ranked:

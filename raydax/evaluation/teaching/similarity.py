@@ -44,7 +44,7 @@ class Embedding(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class Similarity:
     """centre, factor (D,): the target's z-scores. reach: the squared distance that is near.
 
     typical, unit: the mean (trials, 1, width) of the opinions, and the size that counts as 1.
