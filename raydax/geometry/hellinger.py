@@ -11,7 +11,13 @@ import numpy as np
 from scipy import special
 
 from raydax.errors import InputError, unknown_name
-from raydax.geometry.tiles import exponent_factors, exponentiate, pulls, strips, with_ones
+from raydax.geometry.tiles import (
+    exponent_factors,
+    exponentiate,
+    strips,
+    weighted_differences,
+    with_ones,
+)
 
 SHAPES = ("diagonal", "isotropic", "full")
 # The share of the pooled variance that is added to a domain's, in case that is singular.
@@ -111,7 +117,7 @@ class Density:
     def gradient(self) -> np.ndarray:
         """That function's gradient by Z, (N, d), with the part that acts through H."""
         A, dim = self.whitening, len(self.whitening)
-        by_whitened = pulls(self.sums, self.whitened).astype(np.float64)
+        by_whitened = weighted_differences(self.sums, self.whitened).astype(np.float64)
         # With A Aᵀ = H⁻¹ and U = Z A: ∂/∂H = −½ A (Uᵀ ∂/∂U + Σ slopes · I) Aᵀ.
         inner = self.whitened.T @ by_whitened + self.total_slope * np.eye(dim)
         by_covariance = -self.factor / 4 * A @ (inner + inner.T) @ A.T

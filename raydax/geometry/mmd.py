@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from raydax.geometry.tiles import exponent_factors, exponentiate, pulls, strips, with_ones
+from raydax.geometry.tiles import (
+    exponent_factors,
+    exponentiate,
+    strips,
+    weighted_differences,
+    with_ones,
+)
 
 
 def mmd_and_gradient(Z: np.ndarray, sources: int, width: float) -> tuple[float, np.ndarray]:
@@ -23,4 +29,4 @@ def mmd_and_gradient(Z: np.ndarray, sources: int, width: float) -> tuple[float, 
         sums[strip] += kernel @ signed[strip.start :]
         sums[strip.stop :] += (signed[strip].T @ kernel[:, len(kernel) :]).T
     value = np.sum(signs * sums[:, -1:], dtype=np.float64)
-    return float(value), 2 * scale * signs * pulls(sums, U)
+    return float(value), 2 * scale * signs * weighted_differences(sums, U)

@@ -20,12 +20,12 @@ def nearest_weights(point: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def minimise_quadratic(
-    matrix: np.ndarray, pull: np.ndarray, groups: np.ndarray, steps: int
+    matrix: np.ndarray, linear: np.ndarray, groups: np.ndarray, steps: int
 ) -> np.ndarray:
-    """Minimise ½ wᵀ matrix w − pullᵀ w over such weights, by accelerated steps from w = 1."""
+    """Minimise ½ wᵀ matrix w − linearᵀ w over such weights, by accelerated steps from w = 1."""
     sizes = np.bincount(groups)
     # Only the curvature along moves that keep the groups' sums limits the step.
-    move, curvature = np.random.default_rng(0).standard_normal(len(pull)), 0.0
+    move, curvature = np.random.default_rng(0).standard_normal(len(linear)), 0.0
     for _ in range(POWER_STEPS):
         move -= (np.bincount(groups, move) / sizes)[groups]
         curvature = float(np.linalg.norm(move))
@@ -33,8 +33,8 @@ def minimise_quadratic(
             break
         move = matrix @ (move / curvature)
     step = 1 / max(1.3 * curvature, 1e-6)
-    weights = ahead = np.ones(len(pull))
+    weights = ahead = np.ones(len(linear))
     for done in range(steps):
-        moved = nearest_weights(ahead - step * (matrix @ ahead - pull), groups)
+        moved = nearest_weights(ahead - step * (matrix @ ahead - linear), groups)
         weights, ahead = moved, moved + done / (done + 3) * (moved - weights)
     return weights

@@ -36,6 +36,6 @@ def exponentiate(exponents: np.ndarray) -> np.ndarray:
     return np.exp(exponents, out=exponents)
 
 
-def pulls(sums: np.ndarray, U: np.ndarray) -> np.ndarray:
+def weighted_differences(sums: np.ndarray, U: np.ndarray) -> np.ndarray:
     """Σⱼ Kᵢⱼ (vⱼ − uᵢ), (n, d), from sums = K [V, 1]."""
     return sums[:, :-1] - sums[:, -1:] * U

@@ -10,15 +10,7 @@ import sklearn
 from raydax.errors import InputError
 from raydax.methods.base import Adapter, Side
 from raydax.methods.learners.foreign import takes
-from raydax.methods.projections import DIP, DIPCC, SIE, SIECC
 from raydax.methods.skada_bridge import FromSkada, skada_adapter_in
-from raydax.methods.tca import TCA
-
-# A setting that leaves these out means the papers' method, whatever the class's default is.
-_AS_PUBLISHED: dict[Any, dict[str, Any]] = {
-    **{projection: {"max_gap": None} for projection in (DIP, DIPCC, SIE, SIECC)},
-    TCA: {"whiten": True},
-}
 
 
 class PlainAdapter(Adapter):
@@ -52,7 +44,7 @@ def make_adapter(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> A
     try:
         # Some of skada's factories need metadata routing.
         with sklearn.config_context(enable_metadata_routing=True):
-            candidate = factory(**_AS_PUBLISHED.get(factory, {}) | dict(arguments))
+            candidate = factory(**arguments)
     except (TypeError, ValueError) as error:
         raise InputError(f"the adapter {name} cannot be made: {error}") from error
     return as_adapter(candidate, name)

@@ -92,8 +92,10 @@ def _landmarks_and_basis(
     median = median_squared_distance(Zt)
     ever, factors = np.zeros(len(source), dtype=bool), []
     for width in median * WIDTH_RATIO ** (np.arange(scales) - (scales - 1) / 2):
-        pull = len(source) * np.exp(across / -width).mean(axis=1)
-        chosen = minimise_quadratic(np.exp(within / -width), pull, groups, SOLVER_STEPS) > 1 - 1e-6
+        linear = len(source) * np.exp(across / -width).mean(axis=1)
+        chosen = (
+            minimise_quadratic(np.exp(within / -width), linear, groups, SOLVER_STEPS) > 1 - 1e-6
+        )
         rest = source[~chosen] if np.sum(~chosen) > dim else source
         factors.append(flow_basis(axes_of(rest), axes_of(target, source[chosen]), dim))
         ever |= chosen

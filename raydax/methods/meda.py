@@ -161,9 +161,9 @@ class MEDA(Learner):
         def aligned(classes: np.ndarray, guesses: np.ndarray, mu: float) -> np.ndarray:
             """M has a low rank, so Woodbury's identity spares each round its factorisation."""
             gaps = gap_factor(classes, weights, guesses, 1 - mu, mu) @ features
-            pulls = self.alignment * linalg.cho_solve(factor, gaps.T, check_finite=False)
-            small = np.eye(len(gaps)) + gaps @ pulls
-            return unaligned - pulls @ np.linalg.solve(small, gaps @ unaligned)
+            solved = self.alignment * linalg.cho_solve(factor, gaps.T, check_finite=False)
+            small = np.eye(len(gaps)) + gaps @ solved
+            return unaligned - solved @ np.linalg.solve(small, gaps @ unaligned)
 
         if is_regression(y):
             return aligned(np.zeros(n, int), np.zeros(len(features) - n, int), 0), intercept

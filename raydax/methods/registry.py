@@ -1,8 +1,9 @@
 """From a setting, a flat mapping of names to values, to a pipeline.
 
 A name goes to the first stage that takes it: the pipeline, the scaler, the refinement, the learner,
-the adapter, the preparation. `learner.NAME` and `adapter.NAME` always go to those. `dim` is the
-adapter's if it has one, and otherwise that of a joint PCA before it.
+the adapter, the preparation. `learner.NAME` and `adapter.NAME` always go to those, and
+`tca.NAME` goes to the adapter only if it is `tca`. `dim` is the adapter's if it has one, and
+otherwise that of a joint PCA before it.
 """
 
 import functools
@@ -58,7 +59,7 @@ def _routes(role: str, learner: Value, adapter: str) -> dict[str, str]:
         "scaler": _keys(Scaler),
         "refinement": refining if role == "classifier" else (),
         "learner": _either_way("learner", learner_keys(role, learner)),
-        "adapter": _either_way("adapter", adapter_keys),
+        "adapter": _either_way("adapter", adapter_keys) + _either_way(adapter, adapter_keys),
         "preparation": [key for key in (*_keys(Preparation), MARKS_KEY) if key != "drop_last"],
     }
     routes = {key: stage for stage, keys in reversed(stages.items()) for key in keys}
@@ -89,7 +90,7 @@ def build_pipeline(
     """
     given: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, stage in _route(setting, kind).items():
-        given[stage][key.removeprefix(f"{stage}.")] = setting[key]
+        given[stage][key.rpartition(".")[2]] = setting[key]
     own, role = given["pipeline"], role_of(kind == "regression")
     if given["scaler"].get("scaling", "default") == "default":
         given["scaler"]["scaling"] = default_scaling

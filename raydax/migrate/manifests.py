@@ -13,10 +13,12 @@ _AFTER_2 = (
     "unit-summaries",
 )
 SKIPPED = {1: (*_AFTER_2, "marks", "reduction", "largest-file", "further-files"), 2: _AFTER_2}
+_AS_PUBLISHED = {f"{name}.max_gap": None for name in ("dip", "dip-cc", "sie", "sie-cc")}
+_DEFAULTS = _AS_PUBLISHED | {"tca.whiten": True}
 # In full, since they must not follow a new search's.
 _CONVENTIONS: dict[int, dict[str, Any]] = {
-    1: {"defaults": {"refine_by": "ridge"}, "few_columns": 0, "keeps_scores": False},
-    2: {"defaults": {}, "few_columns": 5, "keeps_scores": True},
+    1: {"defaults": _DEFAULTS | {"refine_by": "ridge"}, "few_columns": 0, "keeps_scores": False},
+    2: {"defaults": _DEFAULTS, "few_columns": 5, "keeps_scores": True},
 }
 
 

@@ -39,7 +39,7 @@ def code_digests(modules: Iterable[str]) -> dict[str, str]:
 
 def changed_file(recorded: dict[str, str], modules: Iterable[str]) -> str | None:
     """The first of the `recorded` files that these modules now have with another content."""
-    now = code_digests(modules)
+    now = code_digests(modules) if recorded else {}
     return next((name for name in now if recorded.get(name, now[name]) != now[name]), None)
 
 

@@ -70,8 +70,8 @@ class Archive:
     @header.setter
     def header(self, header: dict[str, Any]) -> None:
         node = self.schema["content"]["header"]
-        # Its own id, since equal texts elsewhere are the same object.
-        node.update(content=json.dumps(json.dumps(header)), __id__=id(node))
+        # Equal texts elsewhere are the same object, so it gets an id that is no object's address.
+        node.update(content=json.dumps(json.dumps(header)), __id__=1)
 
     def modules(self) -> set[str]:
         return {node["__module__"] for node in self.nodes()}

@@ -6,6 +6,8 @@ PRIVATE REACH: a saved estimator consists of scikit-learn's private classes and 
 judging one must name them. The tests save and open an estimator of each kind, to notice a change.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.ensemble import (
@@ -17,7 +19,6 @@ from sklearn.ensemble import (
 from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
-from sklearn.tree._tree import Tree
 
 # By skops's loader, the parts that skops does not know.
 PARTS = {
@@ -60,10 +61,10 @@ def check_indices(loaded: object) -> None:
         raise ValueError(f"a {type(loaded).__name__} has indices out of range")
 
 
-def _is_sound(loaded: object) -> bool:
+def _is_sound(loaded: Any) -> bool:
     match loaded:
-        case Tree(node_count=count):
-            if not 0 < count <= loaded.capacity:
+        case object(node_count=count, capacity=capacity):  # a decision tree's `tree_`
+            if not 0 < count <= capacity:
                 return False
             left, right = loaded.children_left, loaded.children_right
             return _splits_are_sound(left != -1, left, right, loaded.feature, loaded.n_features)

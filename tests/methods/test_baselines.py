@@ -80,7 +80,7 @@ def test_tca_solves_the_papers_eigenproblem(kernel, labels):
         K = np.exp(-cdist(X, X, "sqeuclidean") / np.median(pdist(X, "sqeuclidean")))
     K = H @ K @ H * rows / np.trace(H @ K @ H)
     signs = np.where(np.arange(rows) < n, 1 / n, -1 / len(Xt))
-    kept, L, adapter = np.eye(rows), np.outer(signs, signs), m.TCA(3, 0.5, kernel)
+    kept, L, adapter = np.eye(rows), np.outer(signs, signs), m.TCA(3, 0.5, kernel, whiten=True)
     if labels is not None:
         adapter = m.SSTCA(3, 0.5, gamma=0.3, locality=50, k=4, kernel=kernel)
         Y = np.eye(3)[ys]
@@ -95,19 +95,19 @@ def test_tca_solves_the_papers_eigenproblem(kernel, labels):
 
 def test_the_landmark_programme_reaches_a_general_solvers_minimum():
     matrix = np.exp(-cdist(Xs, Xs, "sqeuclidean") / 50)
-    pull = len(Xs) * np.exp(-cdist(Xs, Xt, "sqeuclidean") / 50).mean(axis=1)
+    linear = len(Xs) * np.exp(-cdist(Xs, Xt, "sqeuclidean") / 50).mean(axis=1)
 
     def cost(w):
-        return w @ matrix @ w / 2 - pull @ w
+        return w @ matrix @ w / 2 - linear @ w
 
     sums = optimize.LinearConstraint(np.eye(3)[ys].T, 10, 10)
     best = optimize.minimize(
         cost, np.ones(30), bounds=[(0, None)] * 30, constraints=sums, tol=1e-10
     )
-    weights = minimise_quadratic(matrix, pull, ys, 500)
+    weights = minimise_quadratic(matrix, linear, ys, 500)
     np.testing.assert_allclose(weights, best.x, atol=1e-2)
     np.testing.assert_allclose(np.bincount(ys, weights), 10)
-    early = minimise_quadratic(matrix, pull, ys, 40)
+    early = minimise_quadratic(matrix, linear, ys, 40)
     assert cost(early) - best.fun < 0.01 * (cost(np.ones(30)) - best.fun)
 
 

@@ -58,9 +58,9 @@ def test_only_a_far_gap_is_projected_away(method):
     def basis(gap, **options):
         return method(**options).fit(Xs, y, X_target=Xt + gap * typical * direction).basis_
 
-    np.testing.assert_array_equal(basis(0.2, dim=3, max_gap=0.25), basis(0.2, dim=3))
+    np.testing.assert_array_equal(basis(0.2, dim=3), basis(0.2, dim=3, max_gap=None))
     for gap in (0.3, 30):
-        far = basis(gap, dim=6, max_gap=0.25)
+        far = basis(gap, dim=6)
         np.testing.assert_allclose(
             far @ far.T, np.eye(6) - np.outer(direction, direction), atol=1e-4
         )
@@ -68,7 +68,7 @@ def test_only_a_far_gap_is_projected_away(method):
 
 def test_a_single_feature_is_kept_whatever_its_gap():
     X = np.arange(20.0)[:, None]
-    assert np.ptp(m.DIP(max_gap=0.25).fit(X, X_target=X + 100).transform(X)) == pytest.approx(19)
+    assert np.ptp(m.DIP().fit(X, X_target=X + 100).transform(X)) == pytest.approx(19)
 
 
 def test_whitening_makes_tcas_noise_as_loud_as_its_signal():

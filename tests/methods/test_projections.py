@@ -49,8 +49,8 @@ def test_gradients_match_finite_differences(measure, clustered, monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_shifted_nuisance_is_projected_away(method):
     data = shifted_nuisance()
-    assert accuracy(method(dim=2, steps=0), *data) < 0.7
-    assert accuracy(method(dim=2, steps=30), *data) > 0.98
+    assert accuracy(method(dim=2, steps=0, max_gap=None), *data) < 0.7
+    assert accuracy(method(dim=2, steps=30, max_gap=None), *data) > 0.98
 
 
 @pytest.mark.parametrize("method", [DIPCC, SIECC])
@@ -60,7 +60,11 @@ def test_clustering_draws_the_classes_together(method):
     within = sum(np.cov(Xs[y == label].T) for label in (0, 1))
 
     def spread(clustering):
-        basis = method(dim=2, steps=60, clustering=clustering).fit(Xs, y, X_target=Xt).basis_
+        basis = (
+            method(dim=2, steps=60, clustering=clustering, max_gap=None)
+            .fit(Xs, y, X_target=Xt)
+            .basis_
+        )
         return np.trace(basis.T @ within @ basis)
 
     least = np.linalg.eigvalsh(within)[:2].sum()
@@ -82,7 +86,7 @@ def test_unit_and_offset_do_not_matter(method, factor):
 def test_dim_is_capped_at_the_rank(method, rank):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30, rank)) @ rng.normal(size=(rank, 100)) + 0.1
-    adapter = method().fit(X[:20], rng.random((20, 2)), X_target=X[20:])
+    adapter = method(max_gap=None).fit(X[:20], rng.random((20, 2)), X_target=X[20:])
     assert adapter.dim_ == max(rank, 1)
     np.testing.assert_allclose(adapter.basis_.T @ adapter.basis_, np.eye(adapter.dim_), atol=1e-6)
 

@@ -45,7 +45,7 @@ def test_tca_agrees_where_skadas_problem_is_symmetric():
     centred = X - X.mean(axis=0)
     adapter = skada.TransferComponentAnalysisAdapter("linear", 3, mu=0)
     theirs = adapter.fit_transform(centred, sample_domain=sample_domain)
-    ours = both(m.TCA(3, mu=1e9))
+    ours = both(m.TCA(3, mu=1e9, whiten=True))
     np.testing.assert_allclose(np.abs(ours), np.abs(theirs / theirs.std(axis=0)), atol=1e-6)
 
 

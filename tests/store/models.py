@@ -36,6 +36,8 @@ def save_in_format(version, model, folder):
     save_model(model, folder)
     if version == 1:
         header = json.loads((folder / "model.json").read_text()) | {"format": 1}
+        for column in header["encoder"]["columns"]:
+            column |= {"fill": 0.0, "categories": []}
         content = {"header": json.dumps(header), "classes": model.classes}
         skops.io.dump(content | {"ensemble": model.ensemble}, folder / MODEL_FILE)
 

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import site
 import sys
 import zipfile
 from pathlib import Path
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator
 
 from raydax.errors import InputError
 from raydax.predict import load_model
-from raydax.store.model import foreign_types
+from raydax.store.model import FORMAT, foreign_types
 from tests.store.models import X, edit_nodes, model_holding, save_in_format
 
 SOURCE = """
@@ -62,7 +63,7 @@ class Project:
         assert self.mark.exists()
 
 
-@pytest.fixture(params=[1, 2], ids=["format 1", "format 2"])
+@pytest.fixture(params=[1, FORMAT], ids=["format 1", "today's"])
 def project(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", ["", *sys.path])
@@ -192,7 +193,8 @@ def test_nor_does_one_that_the_program_has_imported_itself(project):
 
 def test_nor_does_one_in_the_running_environment_inside_the_folder(project, monkeypatch):
     packages = str(project.root / "run/.venv/site-packages")
-    monkeypatch.setattr("site.getsitepackages", lambda: [packages])
+    installed = [*site.getsitepackages(), packages]
+    monkeypatch.setattr("site.getsitepackages", lambda: installed)
     sys.path.append(packages)
     project.write("run/.venv/site-packages/mine.py")
     project.save("mine.Thing")

@@ -101,9 +101,9 @@ def _solve_primal(
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         coef, intercept = unpack(flat)
         slack = np.maximum(1 - signs * (Z @ coef + intercept), 0)
-        pull = -2 * costs * signs * slack
-        total = pull.sum(axis=0)
-        slope = ((pull.T @ Z).T - np.outer(mean, total)) / length + coef * length
+        by_margin = -2 * costs * signs * slack
+        total = by_margin.sum(axis=0)
+        slope = ((by_margin.T @ Z).T - np.outer(mean, total)) / length + coef * length
         value = np.sum(costs * slack**2) + np.sum((coef * length) ** 2) / 2
         return value, (np.vstack([slope, total]) * steps).ravel()
 
