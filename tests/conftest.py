@@ -2,6 +2,7 @@ import functools
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from hypothesis import settings
 
 # Set before MLflow is imported, by a test or by a process that one starts.
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
-for inherited in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
+# With the last, each command that a test starts would compile raydax anew.
+for inherited in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(inherited, None)
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -54,10 +56,16 @@ def data_dir():
 
 
 @pytest.fixture
-def search(tmp_path):
-    """`raydax.search.run` in this process, untracked, into the same folder at each call."""
+def search(tmp_path, request, monkeypatch):
+    """`raydax.search.run` in this process, untracked, into the same folder at each call.
+
+    Charts take most of a small search's time, so only tests marked `charts` get them.
+    """
+    from raydax.report import build
     from raydax.search import run
 
+    if not request.node.get_closest_marker("charts"):
+        monkeypatch.setattr(build, "draw_charts", lambda *_: defaultdict(list))
     return functools.partial(run, workers=0, track="off", quiet=True, out=tmp_path / "out")
 
 

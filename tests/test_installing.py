@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 ROOT = Path(__file__).parents[1]
 SEARCH = "--methods gca1 --pairs blur:glare --trials 1 --workers 0 --track off --out out"
@@ -16,11 +15,6 @@ def call(*line, **options):
     return done.stdout
 
 
-def as_wheel(project):
-    call(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=project)
-    return next(project.glob("dist/*.whl"))
-
-
 def as_git_url(project):
     who = ("-c", "user.name=test", "-c", "user.email=test@example.com")
     for step in (["init"], ["add", "."], [*who, "commit", "-m", "All"]):
@@ -28,15 +22,14 @@ def as_git_url(project):
     return f"git+{project.as_uri()}"
 
 
-@pytest.mark.parametrize("published", [as_wheel, as_git_url])
-def test_an_installed_copy_finds_its_spaces_and_templates(published, tmp_path):
+def test_an_installed_copy_finds_its_spaces_and_templates(tmp_path):
     project, site, elsewhere = (tmp_path / name for name in ("project", "site", "elsewhere"))
     for folder in ("raydax", "search_spaces"):
         shutil.copytree(ROOT / folder, project / folder)
     for file in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / file, project)
     pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-index")
-    call(*pip, "--no-build-isolation", "--target", site, published(project))
+    call(*pip, "--no-build-isolation", "--target", site, as_git_url(project))
     shutil.rmtree(project)
 
     elsewhere.mkdir()

@@ -14,7 +14,7 @@ from raydax.report.tables import metrics_table, results_table, scores_table, tri
 from raydax.store.folder import Folder, Search
 
 
-def _charts(
+def draw_charts(
     folder: Folder, findings: Findings, delivery: Delivery | None
 ) -> dict[str, list[Chart]]:
     """The figures, by the section of the page that shows them."""
@@ -67,7 +67,7 @@ def write_report(folder: Folder, search: Search) -> None:
             folder.notices.append(findings.tests().description)
     delivery = Delivery(folder, search, search.delivered) if search.delivered else None
     with drawing():
-        charts = _charts(folder, findings, delivery)
+        charts = draw_charts(folder, findings, delivery)
     folder.write_all("figures", {c.name: c.svg for section in charts.values() for c in section})
     page = render_page(findings, charts, scores, metrics, delivery)
     folder.write("report.html", page.encode())

@@ -1,6 +1,7 @@
 """Figures as text, the same in the terminal and on every page."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jinja2
@@ -54,8 +55,8 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def render(template: str, metric: Metric | None, **context: Any) -> str:
-    """A page, with all users' text escaped. Its figures are of `metric`, unless they name one."""
+@functools.cache  # so that the templates are compiled once for all targets
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("raydax.report"),
         autoescape=True,
@@ -63,13 +64,19 @@ def render(template: str, metric: Metric | None, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        {function.__name__: function for function in (shown, rounded, duration, capitalised)},
-        counted=counted,
-        amount=lambda value, metric=metric: amount(value, metric),
-        span=lambda figure, metric=metric: span(figure, metric),
+    for function in (shown, rounded, duration, capitalised, counted):
+        environment.filters[function.__name__] = function
+    environment.filters.update(amount=_of_the_pages_metric(amount), span=_of_the_pages_metric(span))
+    environment.globals.update(version=__version__, oracle_notice=ORACLE_NOTICE)
+    return environment
+
+
+def _of_the_pages_metric(spell: Callable[[Any, Metric], str]) -> Callable[..., str]:
+    return jinja2.pass_context(
+        lambda page, value, metric=None: spell(value, metric or page["metric"])
     )
-    environment.globals.update(
-        context, metric=metric, version=__version__, oracle_notice=ORACLE_NOTICE
-    )
-    return environment.get_template(template).render()
+
+
+def render(template: str, metric: Metric | None, **context: Any) -> str:
+    """A page, with all users' text escaped. Its figures are of `metric`, unless they name one."""
+    return _environment().get_template(template).render(context, metric=metric)

@@ -24,7 +24,6 @@ from raydax.store import bundle, teaching
 from raydax.store.folder import Folder
 from raydax.store.manifest import Manifest, continued, first_difference
 from raydax.store.manifest_file import is_intact
-from raydax.store.model import foreign_types
 from raydax.store.owned import OUTPUTS, When
 from raydax.store.targets import Targets, check_names
 from raydax.tracking.uris import chosen_uri
@@ -37,6 +36,7 @@ _ASIDE = {
 _NEEDED = {
     *(name for name, when in OUTPUTS.items() if when in ("always", "modelled") and "*" not in name),
     "model/model.skops",
+    "model/MLmodel",
 }
 
 
@@ -201,10 +201,6 @@ class TargetFolder(OnDisk):
             and all(study.next_batch is None for study in studies_of(problem, asked, self))
         )
         if not same:
-            return False
-        # Describing a model for MLflow loads it, and trusts its types only as it was just fitted.
-        undescribed = asked.job.get("track") != "off" and not self.owns("model/MLmodel")
-        if undescribed and foreign_types(self.path / "model"):
             return False
         search = self.read()
         return bool(search.delivered) and not (search.unlearnt or search.damage)

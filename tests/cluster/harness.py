@@ -177,7 +177,7 @@ class Project:
 
     def batches(self):
         """Each finished batch's identity on disk, which changes if it is written again."""
-        return {path: path.stat().st_mtime_ns for path in self.out.glob("batches/*/*/*.npz")}
+        return {path: path.stat().st_mtime_ns for path in self.out.glob("batches/*/*/[0-9]*.npz")}
 
     def status(self):
         return yaml.safe_load((self.out / "search.yaml").read_text())["status"]

@@ -24,7 +24,7 @@ def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, referenc
         search.leaves_nothing()
         assert list(Path(project.environment["RAY_TMPDIR"]).iterdir()) == []
 
-    search = project.search(*TRACKED)
+    search = project.search("--workers", 1)
     search.until(lambda: search.named("raylet"), "Ray to be starting")
     kill(search)
 
@@ -37,11 +37,11 @@ def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, referenc
     kept = project.batches()
     project.release()
 
-    search = project.search(*TRACKED)
+    search = project.search(*TRACKED, "--workers", 0)
     search.until((project.out / "results.csv").exists, "the outputs to be under way")
     kill(search)
 
-    project.search(*TRACKED).ends()
+    project.search(*TRACKED, "--workers", 0).ends()
     assert project.trials() == reference
     assert kept.items() < project.batches().items()
     names = [name for name, _ in project.runs()]
@@ -49,34 +49,18 @@ def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, referenc
     assert statuses(project) == {"FINISHED"}
 
 
-def test_sigterm_and_ctrl_c_stop_a_search_that_then_resumes(project, reference):
-    def stopped(search):
-        assert "run the same command to resume" in search.ends(1)
-        assert search.family() == []
-        assert project.status() == "stopped"
-
-    search = project.search("--workers", 1)
-    search.until(lambda: search.named("raylet"), "Ray to be starting")
-    search.process.terminate()
-    stopped(search)
-
-    # A terminal sends Ctrl-C to the whole group. The held trial would never end by itself.
-    for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)):
-        before, fit = project.batches(), project.hold(after=10)
-        search = project.search(*TRACKED)
-        project.held(search, fit)
-        search.until(lambda: statuses(project) == {"RUNNING"}, "the runs to open")
-        search.family()
-        send(search.process.pid, number)
-        stopped(search)
-        assert statuses(project) == {"KILLED"}
-        assert before.items() < project.batches().items()
-        project.release()
-
-    kept = project.batches()
-    project.search("--workers", 0).ends()
-    assert project.trials() == reference
-    assert kept.items() < project.batches().items()
+def test_ctrl_c_stops_a_search_and_keeps_its_batches(project):
+    """test_job_server.py has the same for SIGTERM, with the resume."""
+    fit = project.hold(after=10)
+    search = project.search(*TRACKED)
+    project.held(search, fit)
+    search.until(lambda: statuses(project) == {"RUNNING"}, "the runs to open")
+    search.family()
+    os.killpg(search.process.pid, signal.SIGINT)  # as a terminal does
+    assert "run the same command to resume" in search.ends(1)
+    assert search.family() == []
+    assert (project.status(), statuses(project)) == ("stopped", {"KILLED"})
+    assert project.batches()
 
 
 def test_a_full_disk_is_a_clear_error_and_damages_nothing(project, reference):
@@ -90,7 +74,9 @@ def test_a_full_disk_is_a_clear_error_and_damages_nothing(project, reference):
     ):
         pytest.skip("this system lets no test mount a small disk")
     script = f'{mount} && "$@"; status=$?; cp -a disk/out out; exit $status'
-    search = project.start(*shell, script, "sh", *SEARCH, "job.yaml", "--out", "disk/out")
+    search = project.start(
+        *shell, script, "sh", *SEARCH, "job.yaml", "--out", "disk/out", "--workers", 0
+    )
 
     assert "cannot write in disk/out: No space left on device" in search.ends(1)
     assert search.family() == []

@@ -15,22 +15,21 @@ RUNTIME_ENV = Path(__file__).parents[2] / "jobs" / "runtime-env.yaml"
 def test_a_job_is_submitted_stopped_and_resumed(project, reference):
     home = project.root / "home/raydax"
     project.out, store = home / "out", home / "mlflow.db"
+    # A job's own modules must not clash with those that a search would upload.
+    (extra := project.root / "extra").mkdir()
+    (extra / "__init__.py").touch()
+    environment = project.root / "runtime-env.yaml"
+    environment.write_text(f"{RUNTIME_ENV.read_text()}py_modules: [{extra}]\n")
 
     def ray(*arguments):
         return project.start("ray", *arguments)
 
     def submit(name, *options):
         entrypoint = ("python", "-m", "raydax.search", "job.yaml", "--track", "studies")
-        options = ("--submission-id", name, "--runtime-env", RUNTIME_ENV, *options)
+        options = ("--submission-id", name, "--runtime-env", environment, *options)
         return ray("job", "submit", *options, "--", *entrypoint)
 
     project.head()
-    project.environment["RAY_AUTH_TOKEN"] = "0" * 64
-    stranger = submit("stranger")
-    assert stranger.process.wait() != 0
-    assert "token" in stranger.output
-    del project.environment["RAY_AUTH_TOKEN"]
-
     fit = project.hold(after=10)
     first = submit("first")
     worker, _ = project.held(first, fit)

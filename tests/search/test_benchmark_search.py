@@ -115,7 +115,7 @@ def test_wifi_is_a_regression_chosen_without_labels(search, data_dir):
 
 def test_the_defaults_on_office_are_near_the_published_figures(search, data_dir):
     options = {"data": "office-caltech10", "data_dir": data_dir, "protocol": "sampled"}
-    result = search(methods="coral,gca1", splits=1, trials=1, **options)
+    result = search(methods="coral,gca1", folds=2, splits=1, trials=1, **options)
     default = result.results.query("selection == 'default'").groupby("method")["mean"].mean()
     assert default["coral"] == pytest.approx(46.4, abs=1.5)
     assert default["gca1"] > default["coral"]

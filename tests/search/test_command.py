@@ -88,12 +88,9 @@ def test_failed_trials_are_recorded_and_a_study_without_a_good_one_exits_1(comma
     for name, strains in {"some": [0, 1], "every": [0.8, 1]}.items():
         space = f"sampler: grid\nparameters: {{adapter: 'brittle:Brittle', strain: {strains}}}"
         (tmp_path / f"{name}.yaml").write_text(space)
-    done = command("search", "--methods", "some.yaml", *SMALL, *IN_PROCESS)
-    assert done.returncode == 0, done.stderr
-    assert "1 of some's trials failed: ArithmeticError: it snapped" in done.stderr
-
     done = command("search", "--methods", "some.yaml,every.yaml", *SMALL, *IN_PROCESS)
     assert done.returncode == 1
+    assert "1 of some's trials failed: ArithmeticError: it snapped" in done.stderr
     assert "no trial succeeded for every on blur:glare" in done.stderr
     trials = pd.read_csv(tmp_path / "out" / "trials.csv")
     assert list(trials.state) == ["complete", "failed", "failed", "failed"]
@@ -103,11 +100,11 @@ def test_failed_trials_are_recorded_and_a_study_without_a_good_one_exits_1(comma
 def test_a_search_runs_through_ray_optuna_and_mlflow(command, tmp_path):
     import mlflow
 
-    done = command("search", "--methods", "coral,dip,gca1", "--trials", 16, *SMALL)
+    done = command("search", "--methods", "coral,dip,gca1", "--trials", 4, *SMALL)
     assert done.returncode == 0, done.stderr
     assert "vs coral" in done.stdout
     assert "vs dip" in done.stdout
-    ours = re.compile(r"Searching digits|Note: The shifts|\d+ of 48 trials")
+    ours = re.compile(r"Searching digits|Note: The shifts|\d+ of 12 trials")
     assert [line for line in done.stderr.splitlines() if not ours.match(line)] == []
 
     results = pd.read_csv(tmp_path / "out" / "results.csv").query("selection == 'best'")

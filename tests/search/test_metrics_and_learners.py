@@ -1,7 +1,6 @@
 """Metrics, groups, weights and other people's learners, through whole searches."""
 
 import functools
-import io
 import shutil
 
 import numpy as np
@@ -45,11 +44,10 @@ def graded(result, metric):
 
 
 @pytest.mark.parametrize("metric", ["balanced-accuracy", "f1"])
-def test_the_rare_class_is_found_more_often(small, command, tmp_path, metric):
+def test_the_rare_class_is_found_more_often(small, tmp_path, metric):
     plain = small(source=SOURCE, target=TARGET, out=tmp_path / "plain").predictions
     result = small(source=SOURCE, target=TARGET, metric=metric)
-    TARGET.drop(columns="part").to_csv(tmp_path / "new.csv", index=False)
-    table = pd.read_csv(io.StringIO(command("predict", result.out, "new.csv").stdout))
+    table = load_model(result.out).predict_table(TARGET)
     assert list(table.prediction) == list(result.predictions.prediction)
     flagged = table.prediction == "bad"
     assert flagged[BAD].mean() > (plain.prediction[BAD] == "bad").mean() + 0.15

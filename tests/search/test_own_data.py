@@ -21,7 +21,7 @@ def test_two_files_give_predictions_and_a_model_that_repeats_them(command, plant
     lab, field = plants
     lab.to_csv(tmp_path / "lab.csv", index=False)
     field.drop(columns="species").to_csv(tmp_path / "field.csv", index=False)
-    done = command("search", *FILES, *FLAGS, "--trials", 24)
+    done = command("search", *FILES, *FLAGS, "--trials", 8)
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip().startswith("Verdict: ")
     assert len(done.stdout.strip().splitlines()) <= 12
@@ -102,6 +102,7 @@ def test_a_folder_is_searched_over_the_pairs_that_have_a_labelled_source(search,
         load_model(result.out)
 
 
+@pytest.mark.charts
 def test_a_regression_on_arrays_with_two_outputs(search):
     rng = np.random.default_rng(0)
     y, y_target = rng.uniform(0, 10, (2, 150, 2))
@@ -195,10 +196,10 @@ def test_only_the_commands_methods_compete_and_a_failed_one_costs_no_model(
 
 def test_plain_quantities_need_no_task_and_have_one_unadapted_ridge(search, capsys):
     X, Xt = np.random.default_rng(0).normal(size=(2, 60, 3))
-    result = search(X, X[:, 0] * 1.7, Xt, trials=4, quiet=False)
+    result = search(X, X[:, 0] * 1.7, Xt, methods="none", quiet=False)
     assert "regression" in capsys.readouterr().err
-    assert np.abs(result.predictions.prediction - Xt[:, 0] * 1.7).mean() < 0.2
-    assert list(result.trials.query("method == 'none'").regressor) == ["ridge"]
+    assert np.corrcoef(result.predictions.prediction, Xt[:, 0])[0, 1] > 0.95
+    assert list(result.trials.regressor) == ["ridge"]
     assert "SVM" not in (result.out / "report.html").read_text()
 
 

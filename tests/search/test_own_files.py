@@ -43,6 +43,7 @@ def before_the_trials(monkeypatch, action):
     monkeypatch.setattr(searching, "drive", lambda *given: (action(), drive(*given))[1])
 
 
+@pytest.mark.charts
 def test_a_users_file_survives_under_the_name_of_each_output(own, tmp_path, monkeypatch):
     out = own().out
     names = visible(out)
@@ -82,13 +83,10 @@ def test_an_input_or_a_link_under_an_outputs_name_is_refused(own, tmp_path):
     assert (out / "scores.csv").read_bytes() == source.read_bytes()
 
 
-@pytest.mark.parametrize("ledger", [True, False])
-def test_only_our_stale_outputs_and_leftovers_go(own, plants, tmp_path, ledger):
+@pytest.mark.charts
+def test_only_our_stale_outputs_and_leftovers_go(own, plants, tmp_path):
     out = own().out
     figures = set(out.glob("figures/*"))
-    Folder(out).write("model/MLmodel", b"loader_module: raydax_pyfunc")
-    if not ledger:
-        shutil.rmtree(out / PRIVATE)
     theirs = ["notes.txt", "model/notes.txt", "figures/x.svg", "trials.xlsx"]
     theirs += [".notes.txt.0123abcd.tmp", "model/.notes.txt.0123abcd.tmp"]
     left = [".report.html", "model/.model.json", "figures/.y.svg", "views/coral/.0.npz"]
@@ -96,7 +94,7 @@ def test_only_our_stale_outputs_and_leftovers_go(own, plants, tmp_path, ledger):
         put(out / name)
     plants[1].drop(columns="species").to_csv(tmp_path / "field.csv", index=False)
     own()
-    assert not visible(out) & {"scores.csv", "results.tex", "predictions.xlsx", "model/MLmodel"}
+    assert not visible(out) & {"scores.csv", "results.tex", "predictions.xlsx"}
     assert figures - set(out.glob("figures/*"))
     assert {(out / name).read_text() for name in theirs} == {"mine"}
     assert len(list(out.rglob("*.tmp"))) == 2

@@ -1,7 +1,6 @@
 """The verdict as a user meets it: in the terminal, in summary.json and in Python."""
 
 import json
-import re
 import shutil
 import warnings
 from pathlib import Path
@@ -62,7 +61,7 @@ def test_a_model_that_fails_unadapted_is_not_good_and_names_what_it_misses(searc
     assert any("predicted to be '-1', 'NA'" in warning for warning in result.warnings)
     assert "does not adapt" in told
     assert "differs from not adapting" not in told
-    ends = re.search(r"this model: 35\.0% \((.*)% to (.*)%\)", told).groups()
+    ends = [summary["graded"]["figure"][end] for end in ("low", "high")]
     wilson = stats.binomtest(7, 20).proportion_ci(method="wilson")
     assert [float(end) / 100 for end in ends] == pytest.approx(wilson, abs=0.03)
     assert [row["found"] for row in summary["graded"]["recall"]] == [0, 0, 7]
