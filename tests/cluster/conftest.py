@@ -51,6 +51,8 @@ def make_project(tmp_path_factory, proxy):
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "RAY_TMPDIR": tempfile.mkdtemp(dir="/tmp"),  # short enough for a socket's path
             "RAY_USAGE_STATS_ENABLED": "0",
+            # Even so, the head that `ray start` makes sends one report, that they are off.
+            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{proxy.server_port}/usage",
             "http_proxy": f"http://127.0.0.1:{proxy.server_port}",
             "https_proxy": f"http://127.0.0.1:{proxy.server_port}",
             "no_proxy": "127.0.0.1,localhost",

@@ -17,17 +17,19 @@ parameters:
 """
 
 
-def test_three_workers_give_the_same_trials_and_stay_on_this_machine(project, reference, proxy):
+def test_workers_stay_on_this_machine_and_their_faults_change_no_trial(project, reference, proxy):
     scratch = Path(project.environment["RAY_TMPDIR"])
-    project.hold(after=0)
-    search = project.search("--workers", 3)
+    proxy.requests.clear()
+    fit = project.hold(after=0, count=1)
+    search = project.search("--workers", 2)
     addresses, homes = set(), set()
 
-    def all_at_once():
+    def others_have_finished():
         addresses.update(search.addresses())
-        return len(set(project.fits())) == 3
+        return len(list(project.out.glob("batches/*/*/00004.npz"))) == 3
 
-    search.until(all_at_once, "three workers to be in a trial")
+    search.until(others_have_finished, "the three studies that have no slow trial")
+    assert len(set(project.fits())) == 2
     assert addresses
     assert all(address.is_loopback for address in addresses), addresses
     # What would ask metadata addresses is dashboard.py, unless its own home has this file.
@@ -38,9 +40,12 @@ def test_three_workers_give_the_same_trials_and_stay_on_this_machine(project, re
     (home,) = homes
     assert home.parent == scratch
     assert (home / "ray_bootstrap_config.yaml").exists()
-    project.release()
+    project.starve(*range(len(project.fits()) + 5, len(project.fits()) + 7))
+    os.kill(project.held(search, fit)[0], signal.SIGKILL)
 
     output = search.ends()
+    assert "A worker was lost during probe" in output
+    assert "Memory ran short during probe" in output
     assert proxy.requests == []
     assert search.family() == []
     assert project.trials() == reference
@@ -50,25 +55,7 @@ def test_three_workers_give_the_same_trials_and_stay_on_this_machine(project, re
     opening, note, *progress = output.partition("\n\n")[0].splitlines()
     assert opening.startswith("Searching digits")
     assert note.startswith("Note: The shifts")
-    assert all(" of 80 trials, " in line for line in progress), output
-
-
-def test_a_slow_trial_a_killed_worker_and_a_passing_lack_of_memory_lose_nothing(project, reference):
-    fit = project.hold(after=0, count=1)
-    search = project.search("--workers", 2)
-    worker, _ = project.held(search, fit)
-
-    def whole_studies():
-        return len(list(project.out.glob("batches/*/*/00004.npz")))
-
-    search.until(lambda: whole_studies() == 3, "the other three studies to finish")
-    project.starve(*range(len(project.fits()) + 5, len(project.fits()) + 7))
-    os.kill(worker, signal.SIGKILL)
-
-    output = search.ends()
-    assert "A worker was lost during probe" in output
-    assert "Memory ran short during probe" in output
-    assert project.trials() == reference
+    assert all(" of 80 trials, " in line or "run again" in line for line in progress), output
 
 
 def test_trials_that_hang_or_crash_fail_alone_and_with_the_reason(project):

@@ -1,6 +1,5 @@
 """Several sources and targets of the user's own, whose final fits are the workers'."""
 
-
 import pandas as pd
 
 FIELDS = ("north", "west")

@@ -19,6 +19,6 @@ def pass_gate():
         except FileExistsError:
             pass
     while any(number in range(*map(int, hold.name.split("-")[1:])) for hold in GATE.glob("hold-*")):
-        time.sleep(0.05)
+        time.sleep(0.2)
     if (GATE / f"starve-{number}").exists():
         raise MemoryError("on request")
