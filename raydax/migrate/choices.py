@@ -1,6 +1,7 @@
 """The choices of formats 1 and 2, which stored none, but chose at each reading by rules 1 and 2.
 
 This is a frozen copy of those rules. It shares nothing with today's, and must never change.
+Such a folder keeps its rule when it is resumed, so it ends as it would have without the upgrade.
 """
 
 from collections.abc import Sequence

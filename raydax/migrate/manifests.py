@@ -27,5 +27,9 @@ def lifted_manifest(content: dict[str, Any]) -> dict[str, Any]:
     if (old := content.get("format")) not in (1, 2):
         return content
     kept = {key: value for key, value in content.items() if key not in ("rule", "reading")}
-    conventions = _CONVENTIONS[old] | {"skip": SKIPPED[old], "best_method": False}
-    return kept | {"format": 3, "conventions": conventions, "lifted_from": old}
+    conventions = _CONVENTIONS[old] | {
+        "frozen_rule": old,
+        "skip": SKIPPED[old],
+        "best_method": False,
+    }
+    return kept | {"format": 3, "conventions": conventions}

@@ -16,6 +16,7 @@ class Conventions(BaseModel):
     keeps_scores: whether trials may keep their probabilities and out-of-fold predictions.
     best_method: whether the best of several methods gives the model, or else the first listed.
     skip: the steps of reading that are off, beside those that the job names.
+    frozen_rule: the rule in `migrate` that chooses among the trials, in place of today's.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -25,6 +26,7 @@ class Conventions(BaseModel):
     keeps_scores: bool = True
     best_method: bool = True
     skip: tuple[Step, ...] = ()
+    frozen_rule: int | None = None
 
 
 CURRENT = Conventions()

@@ -104,10 +104,7 @@ class Folder(OwnFiles):
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
-        """An earlier format's choices are stored first, so that a kill between loses none."""
         self.ledger.start()
-        if (stored := manifest_file.read_manifest(self.path)) and stored.lifted_from:
-            self.choose()
         if kept := manifest_file.write_manifest(self.path, manifest):
             self._tell_kept(MANIFEST, kept)
 
@@ -172,8 +169,8 @@ class Folder(OwnFiles):
             stored, covered = choices.read_choice(self.path / record), choices.coverage(trials)
             if stored and stored[0] == covered:
                 return stored[1]
-            if manifest.lifted_from:
-                choice = choices.as_choice(old_choice(manifest.lifted_from, trials, *rest))
+            if rule := manifest.conventions.frozen_rule:
+                choice = choices.as_choice(old_choice(rule, trials, *rest))
             else:
                 choice = choose(trials, *rest)
             if store_choices:

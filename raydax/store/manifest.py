@@ -65,7 +65,6 @@ class Manifest(BaseModel):
     methods: those of the latest command first, in its order. job: that command, for the record.
     delivered: the method that gives the model, once that is chosen.
     code: by import path, a digest of the user's own adapters and score functions.
-    lifted_from: the format that the file still has, if that is an earlier one. Never written.
     inputs: by option, the files of a user's own data. tracking_store: MLflow's, if it is a file.
     reading: a digest of what the outputs show of that data and no trial sees, such as the ids.
     target: its name, if the search is one of several in a folder's targets/.
@@ -73,7 +72,6 @@ class Manifest(BaseModel):
     """
 
     format: int = FORMAT
-    lifted_from: int | None = Field(None, exclude=True)
     conventions: Conventions = CURRENT
     id: str
     title: str
