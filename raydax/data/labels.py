@@ -7,13 +7,14 @@ import numpy as np
 
 from raydax.errors import InputError
 from raydax.features.categories import (
-    Vocabulary,
     category_cells,
     filled,
     lookalike_warnings,
+    merged,
     spelling_key,
 )
 from raydax.features.decisions import ColumnRemarks, Decision, applies
+from raydax.features.encoders import Categories
 from raydax.features.missing_codes import USUAL_CODES, Span, find_codes, is_code
 from raydax.io.limits import MAX_CLASSES
 from raydax.io.numbers import EMPTY_SPELLINGS, NumberReader, is_padded, read_number
@@ -91,6 +92,11 @@ def source_labels(
             f"{place} is past the limit of {MAX_CLASSES:,} classes. "
             "Check --label, or say --task regression if they are quantities."
         )
+    if column.is_text and applies("spellings", column.name, options):
+        kept, spellings = merged(names)
+        readings = Categories("", spellings=spellings, categories=tuple(kept)).readings(names)
+        remarks.recoded(column.name, {t: c for t, c in readings.items() if t != c}, table.origin)
+        texts = [readings.get(text, text) for text in texts]
     values = _as_given(column, texts, codes)
     classes = [cell_text(value) for value in np.unique(values[known])]
     remarks.warnings += lookalike_warnings(place, classes)
@@ -118,15 +124,18 @@ def target_labels(
         return _outputs(table, columns, source, options, ColumnRemarks())
     column = _only_column(table, columns)
     classes = np.unique(source)
-    spellings = Vocabulary(cell_text(value) for value in classes)
+    names = tuple(map(cell_text, classes))
+    kept, spellings = merged(names)
+    if len(kept) < len(names) or not applies("spellings", column.name, options):
+        spellings = {}
     texts, codes = category_cells(column, options.unlabelled)
     values, known = [], np.ones(len(texts), dtype=bool)
-    for code, text in enumerate(texts):
+    find = Categories("", spellings=spellings, categories=names).places
+    # Some published test files end each row with a point, which their training files lack.
+    places = zip(find(texts), find([text.removesuffix(".") for text in texts]), strict=True)
+    for code, (text, (place, without_point)) in enumerate(zip(texts, places, strict=True)):
         key = spelling_key(text)
-        # Some published test files end each row with a point, which their training files lack.
-        if (index := spellings.find(text)) is None and text.endswith("."):
-            index = spellings.find(text[:-1])
-        if index is not None:
+        if (index := without_point if place < 0 else place) >= 0:
             values.append(classes[index])
         elif (
             not text

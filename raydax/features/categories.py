@@ -85,7 +85,11 @@ def merged(categories: Sequence[str], digits: bool = False) -> tuple[list[str], 
     keys = {spelling_key(text) for text in filled(kept)}
     for pair in (NO_AND_YES, _SEXES):
         others = keys - pair[0] - pair[1]
-        if len(others) <= 1 and all(keys & words for words in pair):
+        # Beside one another, letters such as f and n are more likely the initials of other words.
+        letters = max(
+            sum(len(key) == 1 and key.isalpha() for key in keys & words) for words in pair
+        )
+        if len(others) <= 1 and letters <= 1 and all(keys & words for words in pair):
             names = [max((t for t in kept if spelling_key(t) in words), key=len) for words in pair]
             # With a third category, 0 and 1 may be any two of the three.
             spellings = {

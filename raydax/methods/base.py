@@ -9,8 +9,9 @@ from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from raydax.errors import InputError, unknown_name
+from raydax.io.frames import as_frame
 from raydax.methods.memo import is_known
-from raydax.methods.mistakes import check_target_steps
+from raydax.methods.mistakes import check_aligned, check_target_steps
 
 Side = Literal["source", "target"]
 SIDES: tuple[Side, Side] = ("source", "target")
@@ -25,6 +26,7 @@ def checked_rows(estimator: BaseEstimator, X: Any, *, first: bool = False) -> np
         if first:
             estimator.n_features_in_ = X.shape[1]
         return X
+    X = as_frame(X)
     names = None if first else getattr(estimator, "feature_names_in_", None)
     if names is not None and hasattr(X, "columns"):
         if missing := [name for name in names if name not in X.columns]:
@@ -117,6 +119,7 @@ class Adapter(BaseEstimator):
         self
         """
         check_target_steps(self, X_target)
+        check_aligned("X", X, y=y if self.uses_labels else None)
         Xs, Xt = checked_rows(self, X, first=True), checked_rows(self, X_target)
         self._fit(Xs, checked_labels(y, len(Xs)) if self.uses_labels else None, Xt)
         return self

@@ -20,7 +20,7 @@ from raydax.methods.base import (
 from raydax.methods.learners.base import Context, group_folds
 from raydax.methods.learners.catalogue import as_learner, role_of
 from raydax.methods.learners.foreign import ForeignLearner
-from raydax.methods.mistakes import check_classes, check_target_steps
+from raydax.methods.mistakes import check_aligned, check_classes, check_target_steps
 from raydax.methods.pipeline import Pipeline
 
 SHARPNESS_ROWS = 1000
@@ -45,6 +45,7 @@ class _Estimator(Pipeline):
     def _checked(
         self, X: Any, y: Any, X_target: Any, weights: Any, groups: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Context]:
+        check_aligned("X", X, y=y, sample_weight=weights, groups=groups)
         Xs = checked_rows(self, X, first=True)
         if groups is not None:
             groups = np.unique(np.ravel(checked_labels(groups, len(Xs))), return_inverse=True)[1]

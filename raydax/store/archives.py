@@ -14,6 +14,7 @@ import numpy as np
 from raydax.evaluation.grading import Truth
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Trial
+from raydax.migrate.archives import is_whole_without_seal
 from raydax.io.writing import atomic_write
 
 TRIAL_FIELDS = ("number", "setting", "scores", "seconds", "dim_used", "reason")
@@ -23,8 +24,6 @@ PAIR_ARRAYS = ("source_labels", "target_rows", "classes", "source_rows", "source
 BATCH_SIZE = 4
 # A zip's own checksums leave out its directory, so its comment is a digest of all before it.
 _SEAL_BYTES = 64
-# The record that ends a zip without a comment: its size, its start, and its count of members.
-_END_BYTES, _END_MARK, _END_COUNT = 22, b"PK\5\6", slice(10, 12)
 
 
 def batch_name(method: str, pair: int, trial: int) -> str:
@@ -49,7 +48,7 @@ def write_archive(path: Path, header: Any, arrays: dict[str, Any]) -> None:
 
 @functools.lru_cache(1024)
 def _layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """A search's arrays have few layouts, and parsing one costs more than reading its array."""
+    """Arrays have few layouts. `np.load` parses each anew, and takes three times as long."""
     content = io.BytesIO(header)
     np.lib.format.read_magic(content)
     return np.lib.format.read_array_header_1_0(content)
@@ -69,15 +68,11 @@ def read_archive(path: Path) -> tuple[Any, dict[str, np.ndarray]] | None:
         content = path.read_bytes()
     except FileNotFoundError:
         return None
-    end = content[-_END_BYTES:]
-    unsealed = end.startswith(_END_MARK) and end.endswith(b"\0\0")
-    if not unsealed and content != _sealed(content[:-_SEAL_BYTES]):
-        return None
     try:
+        if content != _sealed(content[:-_SEAL_BYTES]) and not is_whole_without_seal(content):
+            return None
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = {name: archive.read(name) for name in archive.namelist()}
-        if unsealed and len(members) != int.from_bytes(end[_END_COUNT], "little"):
-            return None
         arrays = {n.removesuffix(".npy"): _array(m) for n, m in members.items()}
         return json.loads(arrays.pop("header").item()), arrays
     except MemoryError:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 # When an output is sure to be written: always, given target labels, or on a user's own data.
-# One that the first release lacked is never sure, so that a user's file of its name stops nothing.
+# A user's file that has the name of one that is not sure stops no search.
 When = Literal["always", "graded", "modelled", "sometimes"]
 
 # Of several targets. The page is report.html, unless that is the report of the first target.

@@ -1,4 +1,4 @@
-"""Recognising our files by their content, in a folder that has no ledger, as in format 1."""
+"""Recognising our files by their content, in a folder that has no ledger, such as a copy."""
 
 import contextlib
 import csv

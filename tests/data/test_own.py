@@ -58,6 +58,7 @@ def test_labels_come_back_as_given(tmp_path, classes):
         (["007", "010"], [7, 10]),
         ([True, False], ["TRUE", "FALSE"]),
         ([True, False], [1, 0]),
+        (["yes", "no"], [1, 0]),
         (["oak", "ash"], [" Oak", "ASH "]),
     ],
 )
@@ -92,10 +93,20 @@ def test_source_rows_without_a_label_are_left_out_with_a_warning():
     assert "1 row without a label (the first is row 3)" in dataset.warnings[0]
 
 
-def test_lookalike_classes_are_kept_apart_with_a_warning():
-    dataset = load(LAB.assign(y=["oak", "ash", "Oak"] * 2)).dataset
-    assert set(dataset.domains["source"].labels) == {"oak", "Oak", "ash"}
-    assert "'Oak', 'oak' are kept apart" in dataset.warnings[0]
+@pytest.mark.parametrize(
+    ("given", "classes"),
+    [
+        (["oak", "ash", "Oak"], {"Oak", "ash"}),
+        (["yes", "no", "Y"], {"yes", "no"}),
+        (["Aa", "AA", "aa"], {"Aa", "AA", "aa"}),
+        (["f", "n", "t"], {"f", "n", "t"}),
+    ],
+)
+def test_a_class_that_is_spelt_two_ways_is_one(given, classes):
+    source = LAB.assign(y=given * 2)
+    for options, expected in (({}, classes), ({"as_is": ["y"]}, set(given))):
+        for domain in domains(source, source, **options):
+            assert set(domain.labels) == expected
 
 
 def test_quantities_need_the_task_only_if_they_could_be_classes():

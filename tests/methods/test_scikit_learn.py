@@ -4,6 +4,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from sklearn.base import clone
@@ -23,6 +25,7 @@ from raydax import AutoAdapter
 from raydax.errors import InputError
 from raydax.methods import (
     CORAL,
+    SSTCA,
     AdaptedClassifier,
     AdaptedRegressor,
     LinearSVM,
@@ -159,3 +162,20 @@ def test_a_few_floats_are_classes_and_many_integers_draw_a_warning():
     with pytest.warns(UserWarning, match="quantities"):
         model = AdaptedClassifier(None, "knn").fit(Xs, np.arange(90), X_target=Xt)
     assert model.score(Xs, np.arange(90)) == 1
+
+
+@pytest.mark.parametrize(
+    "model", [AdaptedClassifier(), AdaptedRegressor(), SSTCA(2), Ridge()], ids=repr
+)
+def test_shuffled_rows_beside_unshuffled_labels_are_refused(model):
+    target = {} if isinstance(model, Ridge) else {"X_target": Xt}
+    with pytest.raises(InputError, match=r"indexes of . and y differ"):
+        clone(model).fit(pd.DataFrame(Xs)[::-1], pd.Series(ys), **target)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_any_frame_is_matched_by_name(convert):
+    source, target = (pd.DataFrame(X, columns=list("abcd")) for X in (Xs, Xt))
+    turned = convert(target.iloc[:, ::-1])
+    model = AdaptedClassifier(CORAL()).fit(convert(source), ys, X_target=turned)
+    assert model.score(turned, yt) == model.score(target, yt) > 0.95

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from raydax.geometry.moments import row_blocks
 from raydax.methods.base import Side, checked_labels, checked_rows, checked_weights
-from raydax.methods.mistakes import are_quantities
+from raydax.methods.mistakes import are_quantities, check_aligned
 
 BLOCK_WIDTH = 2048
 INNER_FOLDS = 5
@@ -102,6 +102,7 @@ class Learner(BaseEstimator):
         -------
         self
         """
+        check_aligned("Z", Z, y=y, sample_weight=sample_weight)
         Z = checked_rows(self, Z, first=True)
         y = checked_labels(y, len(Z))
         assert_all_finite(y, input_name="y")
