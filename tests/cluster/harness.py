@@ -67,7 +67,7 @@ class Started:
                     self._seen.add(psutil.Process(pid))
         for process in list(self._seen):
             with contextlib.suppress(psutil.NoSuchProcess):
-                self._seen.update(process.children())
+                self._seen.update(process.children(recursive=True))
         return list(filter(is_alive, self._seen))
 
     def named(self, name):
