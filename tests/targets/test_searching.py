@@ -22,6 +22,7 @@ from tests.store.formats.make import arrays
 BOTH = ["north.csv", "south.csv"]
 
 
+@pytest.mark.charts
 def test_each_target_gets_what_it_would_alone_and_a_bad_one_costs_nothing(survey, monkeypatch):
     Path("empty.csv").write_text("sample,leaf\na,1\nb,2\n")
     reads, read_file = [], own.read_file
