@@ -1,14 +1,35 @@
-"""The files of a folder of domains, and the one encoder that serves them all."""
+"""A folder of domains: its files, and the one encoder that serves them all."""
 
 import hashlib
+import itertools
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from raydax.data.roles import features_of
+import numpy as np
+
+from raydax.data.dataset import Dataset, Domain
+from raydax.data.labels import with_task
+from raydax.data.roles import (
+    features_of,
+    groups_of,
+    label_columns_of,
+    warn_of_label_copies,
+    weights_of,
+)
+from raydax.data.sides import (
+    as_target,
+    dataset_of,
+    found_groups,
+    labelled_part,
+    own_columns,
+    with_labels,
+)
 from raydax.errors import InputError
+from raydax.features.categories import category_cells
 from raydax.features.decisions import ColumnRemarks
 from raydax.features.encoding import TableEncoder
+from raydax.features.extending import extended
 from raydax.features.fitting import fit_encoder
 from raydax.io.files import read_file
 from raydax.io.formats import ALL_FORMATS, FORMATS, PACKED, is_aside, stem_of
@@ -16,7 +37,77 @@ from raydax.io.table import Table, counted, listing
 from raydax.spec.reading import ReadOptions
 
 
-def read_tables(folder: Path, options: ReadOptions) -> dict[str, Table]:
+def load_folder(path: Path, options: ReadOptions) -> Dataset:
+    """A domain from each file, named by its stem."""
+    tables, remarks = _read_tables(path, options), ColumnRemarks()
+    labelled = [name for name, table in tables.items() if _has_labels(table, options)]
+    options = with_task([label_columns_of(tables[n], options) for n in labelled], options, remarks)
+    features = {name: features_of(table, options) for name, table in tables.items()}
+    encoder = _common_encoder(list(features.values()), options, remarks)
+    remarks.notes += [note for table in tables.values() for note in table.notes]
+    rows = {name: Domain(name, encoder.encode(table, remarks)) for name, table in features.items()}
+    domains, refusals = dict(rows), {}
+    for name, table in tables.items():
+        try:
+            domains[name] = _as_source(rows[name], table, encoder, options, remarks)
+        except InputError as error:
+            # Its labels may be meant for grading only, and those never stop a search.
+            refusals[name] = str(error)
+    if len(refusals) == len(tables):
+        raise InputError(refusals[(labelled or list(tables))[0]])
+    for name, reason in refusals.items():
+        if name in labelled:
+            remarks.warnings.append(f"{name!r} is a target only: {reason}")
+        else:
+            remarks.notes.append(f"{tables[name].origin} has no labels, so it is a target only.")
+    targets = {}
+    for source, name in itertools.permutations(tables, 2):
+        if source not in refusals:
+            try:
+                targets[source, name] = as_target(
+                    rows[name], tables[name], domains[source], options, remarks
+                )
+            except InputError as error:
+                targets[source, name] = rows[name]
+                remarks.warnings.append(f"{source} to {name} is not graded: {error}")
+    dataset = dataset_of(path.resolve().name, domains, encoder, options, remarks)
+    notes = (*dataset.notes, *dataset.decision_notes)
+    return replace(dataset, notes=notes, targets=targets, refusals=refusals)
+
+
+def _has_labels(table: Table, options: ReadOptions) -> bool:
+    columns = label_columns_of(table, options)
+    return any(any(category_cells(column, options.unlabelled)[0]) for column in columns)
+
+
+def _as_source(
+    domain: Domain,
+    table: Table,
+    encoder: TableEncoder,
+    options: ReadOptions,
+    remarks: ColumnRemarks,
+) -> Domain:
+    """A folder's domain with its own labels. It keeps the rows without one, to be predicted."""
+    labels, table = labelled_part(table, options, remarks)
+
+    def in_every_row(values: np.ndarray | None) -> np.ndarray | None:
+        if values is None:
+            return None
+        filled = np.zeros(len(labels.known), values.dtype)
+        filled[labels.known] = values
+        return filled
+
+    groups, weights = groups_of(table, options), weights_of(table, options)
+    if groups is None:
+        features = domain.features[labels.known]
+        groups = found_groups(table, features, encoder, None, options, remarks)
+    parsed = extended(encoder, features_of(table, options), options, ColumnRemarks())[1]
+    warn_of_label_copies(own_columns(encoder, parsed), labels.values[labels.known], remarks)
+    domain = with_labels(domain, labels)
+    return replace(domain, groups=in_every_row(groups), weights=in_every_row(weights))
+
+
+def _read_tables(folder: Path, options: ReadOptions) -> dict[str, Table]:
     """By domain, in name order. One file's columns help to find the others' headers and rows."""
     files, others = _domain_files(folder, options)
     guide_name, guide = _guide(files, options)
@@ -62,7 +153,7 @@ def _guide(files: dict[str, Path], options: ReadOptions) -> tuple[str, Table]:
     return name, read_file(files[name], options)
 
 
-def common_encoder(
+def _common_encoder(
     tables: list[Table], options: ReadOptions, remarks: ColumnRemarks
 ) -> TableEncoder:
     """`tables` hold just features. The largest fixes the columns' order, kinds and medians."""

@@ -93,7 +93,8 @@ def source_labels(
             "Check --label, or say --task regression if they are quantities."
         )
     if column.is_text and applies("spellings", column.name, options):
-        kept, spellings = merged(names)
+        commonest = [texts[code] for code in np.argsort(-np.bincount(codes), kind="stable")]
+        kept, spellings = merged([text for text in dict.fromkeys(commonest) if text])
         readings = Categories("", spellings=spellings, categories=tuple(kept)).readings(names)
         remarks.recoded(column.name, {t: c for t, c in readings.items() if t != c}, table.origin)
         texts = [readings.get(text, text) for text in texts]

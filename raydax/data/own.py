@@ -1,7 +1,6 @@
 """A user's own data, from files, frames or arrays, as a data set and its encoder."""
 
 import copy
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,28 +9,20 @@ from typing import Any
 import numpy as np
 
 from raydax.data.dataset import Dataset, Domain, check_target_rows
-from raydax.data.folder import common_encoder, read_tables
 from raydax.data.labels import with_task
 from raydax.data.roles import (
     features_of,
-    groups_of,
     ids_as_typed,
     label_columns_of,
-    warn_of_label_copies,
-    weights_of,
 )
 from raydax.data.sides import (
     as_target,
     dataset_of,
-    found_groups,
     labelled_part,
-    own_columns,
     source_of,
-    with_labels,
 )
 from raydax.data.stacking import SOURCE_COLUMN, DomainTable, stacked
 from raydax.errors import InputError
-from raydax.features.categories import category_cells
 from raydax.features.checks import check_target
 from raydax.features.decisions import ColumnRemarks, Decision
 from raydax.features.encoding import TableEncoder
@@ -194,50 +185,6 @@ def load_arrays(
     return sources.with_target(table_of_arrays(X_target, y_target, "_target", options))
 
 
-def load_table(path: Any, options: ReadOptions, source: str | None, target: str | None) -> OwnData:
-    """From one table, in whose `options.domain` column `source` and `target` are values."""
-    whole = DomainTable(open_table(path, "the table", options), options.domain)
-    return sources_in(whole, [source], options).with_part(whole, [str(source)], target)
-
-
-def load_folder(path: Path, options: ReadOptions) -> Dataset:
-    """A domain from each file, named by its stem."""
-    tables, remarks = read_tables(path, options), ColumnRemarks()
-    labelled = [name for name, table in tables.items() if _has_labels(table, options)]
-    options = with_task([label_columns_of(tables[n], options) for n in labelled], options, remarks)
-    features = {name: features_of(table, options) for name, table in tables.items()}
-    encoder = common_encoder(list(features.values()), options, remarks)
-    remarks.notes += [note for table in tables.values() for note in table.notes]
-    rows = {name: Domain(name, encoder.encode(table, remarks)) for name, table in features.items()}
-    domains, refusals = dict(rows), {}
-    for name, table in tables.items():
-        try:
-            domains[name] = _as_source(rows[name], table, encoder, options, remarks)
-        except InputError as error:
-            # Its labels may be meant for grading only, and those never stop a search.
-            refusals[name] = str(error)
-    if len(refusals) == len(tables):
-        raise InputError(refusals[(labelled or list(tables))[0]])
-    for name, reason in refusals.items():
-        if name in labelled:
-            remarks.warnings.append(f"{name!r} is a target only: {reason}")
-        else:
-            remarks.notes.append(f"{tables[name].origin} has no labels, so it is a target only.")
-    targets = {}
-    for source, name in itertools.permutations(tables, 2):
-        if source not in refusals:
-            try:
-                targets[source, name] = as_target(
-                    rows[name], tables[name], domains[source], options, remarks
-                )
-            except InputError as error:
-                targets[source, name] = rows[name]
-                remarks.warnings.append(f"{source} to {name} is not graded: {error}")
-    dataset = dataset_of(path.resolve().name, domains, encoder, options, remarks)
-    notes = (*dataset.notes, *dataset.decision_notes)
-    return replace(dataset, notes=notes, targets=targets, refusals=refusals)
-
-
 def read_new_rows(
     path: Any, encoder: TableEncoder, options: ReadOptions, remarks: Remarks | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
@@ -260,35 +207,3 @@ def open_table(
     if like is None:
         return read_file(Path(data), options)
     return read_file(Path(data), options, like.columns, len(like.source_columns))
-
-
-def _has_labels(table: Table, options: ReadOptions) -> bool:
-    columns = label_columns_of(table, options)
-    return any(any(category_cells(column, options.unlabelled)[0]) for column in columns)
-
-
-def _as_source(
-    domain: Domain,
-    table: Table,
-    encoder: TableEncoder,
-    options: ReadOptions,
-    remarks: ColumnRemarks,
-) -> Domain:
-    """A folder's domain with its own labels. It keeps the rows without one, to be predicted."""
-    labels, table = labelled_part(table, options, remarks)
-
-    def in_every_row(values: np.ndarray | None) -> np.ndarray | None:
-        if values is None:
-            return None
-        filled = np.zeros(len(labels.known), values.dtype)
-        filled[labels.known] = values
-        return filled
-
-    groups, weights = groups_of(table, options), weights_of(table, options)
-    if groups is None:
-        features = domain.features[labels.known]
-        groups = found_groups(table, features, encoder, None, options, remarks)
-    parsed = extended(encoder, features_of(table, options), options, ColumnRemarks())[1]
-    warn_of_label_copies(own_columns(encoder, parsed), labels.values[labels.known], remarks)
-    domain = with_labels(domain, labels)
-    return replace(domain, groups=in_every_row(groups), weights=in_every_row(weights))

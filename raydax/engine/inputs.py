@@ -66,7 +66,7 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
         return [
             Reader(name, job, name, lambda _: load_benchmark(name, job.data_dir), name, methods)
         ]
-    from raydax.data.own import load_folder
+    from raydax.data.folder import load_folder
 
     path = Path(str(job.data)).expanduser()
 

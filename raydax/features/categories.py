@@ -51,7 +51,7 @@ def lookalike_warnings(place: str, entries: Iterable[str]) -> list[str]:
     """Aa and AA may be two things, so lookalikes within one file are reported, not merged."""
     groups = defaultdict(list)
     for entry in entries:
-        groups[spelling_key(entry).rstrip(".")].append(entry)
+        groups[spelling_key(entry)].append(entry)
     return [
         f"{place}: {listing(group)} are kept apart. If they mean the same, spell them alike."
         for group in groups.values()
@@ -73,12 +73,16 @@ def filled(texts: Iterable[str]) -> list[str]:
 def merged(categories: Sequence[str], digits: bool = False) -> tuple[list[str], dict[str, str]]:
     """One file's categories with each thing spelt once, and the other spellings of opposites.
 
-    Oak and OAK are one thing, but Aa and AA may be two. With `digits`, so are 007 and 7.
+    Oak, OAK and oak. are one thing, and the first spelling stays. Aa and AA may be two. With
+    `digits`, 007 and 7 are one.
     """
     groups = defaultdict(list)
     for text in categories:
         groups[spelling_key(text)].append(text)
-    kept = []
+    kept, stops = [], {}
+    for key in [key for key in groups if key.endswith(".") and key[:-1] in groups]:
+        stops[key] = key[:-1]
+        del groups[key]
     for key, group in groups.items():
         plain = all(t in (t.lower(), t.upper(), t.title(), t.capitalize()) for t in group)
         kept += group[:1] if digits or (plain and sum(map(str.isalpha, key)) > 2) else group
@@ -98,8 +102,9 @@ def merged(categories: Sequence[str], digits: bool = False) -> tuple[list[str], 
                 for word in sorted(words)
                 if not (others and word.isdigit())
             }
-            return sorted(t for t in kept if spellings.get(spelling_key(t), t) == t), spellings
-    return sorted(kept), {}
+            kept = [text for text in kept if spellings.get(spelling_key(text), text) == text]
+            return sorted(kept), {k: spellings.get(v, v) for k, v in stops.items()} | spellings
+    return sorted(kept), stops
 
 
 def matched(unknown: Collection[str], vacant: Collection[str], shared: bool) -> dict[str, str]:

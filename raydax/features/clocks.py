@@ -71,7 +71,8 @@ def holds_dates(name: str, values: np.ndarray) -> bool:
     named = bool(_DATE_NAME.search(words))
     if any(first < low and high < last for first, last in _UNIX_TIMES) and named:
         return True
-    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and "date" in words.split():
+    is_day = "date" in words.split() or _DATE_NAME.fullmatch(words)
+    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and is_day:
         return True
     if high >= 1e14 or np.any(values % 1):
         return False

@@ -98,10 +98,11 @@ def _near_copies_in(features: np.ndarray) -> np.ndarray | None:
     directions = np.linalg.qr(rng.normal(size=(width, min(width, _DIRECTIONS))))[0]
     spreads = features.std(axis=0)[:, None]
     projected = features @ (directions / np.where(spreads > 0, spreads, np.inf))
-    points, places = np.unique(projected, axis=0, return_inverse=True)
+    _, firsts, places = np.unique(projected[:, 0], return_index=True, return_inverse=True)
+    points = projected[firsts]
     if len(points) <= 2 * _NEIGHBOURS:
         return None
-    tree = KDTree(points)
+    tree = KDTree(points, balanced_tree=False)
     distances = tree.query(points[rng.permutation(len(points))[:200]], _NEIGHBOURS + 1)[0]
     radius = _NEAR * np.median(distances[:, -1])
     # A dense core, as of skewed counts, has all its neighbours near.

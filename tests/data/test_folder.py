@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from raydax.data.own import load_folder
+from raydax.data.folder import load_folder
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
 

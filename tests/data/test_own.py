@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from raydax.data.own import load_arrays, load_own, load_table
+from raydax.data.own import load_arrays, load_own
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_table
 
 LAB = pd.DataFrame(
     {
@@ -96,7 +97,8 @@ def test_source_rows_without_a_label_are_left_out_with_a_warning():
 @pytest.mark.parametrize(
     ("given", "classes"),
     [
-        (["oak", "ash", "Oak"], {"Oak", "ash"}),
+        (["oak", "ash", "Oak"], {"oak", "ash"}),
+        (["oak.", "ash", "oak"], {"oak", "ash"}),
         (["yes", "no", "Y"], {"yes", "no"}),
         (["Aa", "AA", "aa"], {"Aa", "AA", "aa"}),
         (["f", "n", "t"], {"f", "n", "t"}),

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from raydax.data.own import load_arrays, load_folder, load_own, sources_from
+from raydax.data.folder import load_folder
+from raydax.data.own import load_arrays, load_own, sources_from
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions

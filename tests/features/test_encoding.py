@@ -13,7 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from raydax.data.own import load_arrays, load_folder, load_own, read_new_rows
+from raydax.data.folder import load_folder
+from raydax.data.own import load_arrays, load_own, read_new_rows
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions

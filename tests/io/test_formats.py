@@ -14,7 +14,8 @@ from scipy import sparse
 from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file
 
-from raydax.data.own import load_folder, load_own
+from raydax.data.folder import load_folder
+from raydax.data.own import load_own
 from raydax.errors import InputError
 from raydax.io.files import read_file
 from raydax.spec.reading import ReadOptions

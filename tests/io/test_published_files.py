@@ -10,7 +10,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from raydax.data.own import load_folder, load_own, read_new_rows, sources_from
+from raydax.data.folder import load_folder
+from raydax.data.own import load_own, read_new_rows, sources_from
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.io import limits

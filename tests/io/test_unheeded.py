@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from raydax.data.own import load_folder, load_own, load_table, sources_from
+from raydax.data.folder import load_folder
+from raydax.data.own import load_own, sources_from
 from raydax.spec.job import Job
 from raydax.spec.reading import ReadOptions
 from raydax.spec.unheeded import unheeded_options
+from tests.data.tables import load_table
 
 X, Y = np.arange(1.5, 19).reshape(6, 3), np.arange(6) % 2
 FRAME = pd.DataFrame(X, columns=["x0", "x1", "x2"]).assign(label=Y)

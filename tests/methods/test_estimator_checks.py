@@ -69,7 +69,7 @@ SIDES = for_each(
 
 def exceptions(estimator):
     if isinstance(estimator, AutoAdapter):
-        return WORDING | (WEIGHTS | ONE_CLASS | COLUMN if estimator.task != "regression" else {})
+        return WORDING | WEIGHTS | (ONE_CLASS | COLUMN if estimator.task != "regression" else {})
     weighted = dict.fromkeys(["AdaptedClassifier", "LinearSVM", "RBFSVM", "MEDA"], WEIGHTS)
     others = {"Scaler": NAMESAKE, "OptimalTransport": SIDES}
     return (weighted | others).get(type(estimator).__name__, {})

@@ -179,3 +179,13 @@ def test_any_frame_is_matched_by_name(convert):
     turned = convert(target.iloc[:, ::-1])
     model = AdaptedClassifier(CORAL()).fit(convert(source), ys, X_target=turned)
     assert model.score(turned, yt) == model.score(target, yt) > 0.95
+
+
+def test_weights_reach_each_output_under_metadata_routing(routing):
+    outputs, weights = Xs[:, :2], np.where(ys == 0, 1e-3, 1)
+    fitted = [
+        AdaptedRegressor(None, "boosting").fit(Xs, outputs, X_target=Xt, sample_weight=given)
+        for given in (None, weights)
+    ]
+    plain, weighted = (model.score(Xs[ys == 0], outputs[ys == 0]) for model in fitted)
+    assert weighted < plain
