@@ -63,8 +63,8 @@ def check_indices(loaded: object) -> None:
 
 def _is_sound(loaded: Any) -> bool:
     match loaded:
-        case object(node_count=count, capacity=capacity):  # a decision tree's `tree_`
-            if not 0 < count <= capacity:
+        case _ if hasattr(type(loaded), "node_count"):  # a decision tree's `tree_`
+            if not 0 < loaded.node_count <= loaded.capacity:
                 return False
             left, right = loaded.children_left, loaded.children_right
             return _splits_are_sound(left != -1, left, right, loaded.feature, loaded.n_features)

@@ -116,3 +116,11 @@ def test_a_folder_s_reduction_serves_every_domain(tmp_path):
         assert domain.features.shape[1] < 200
         model = LogisticRegression().fit(domain.features[:100], domain.labels[:100])
         assert model.score(domain.features[100:], domain.labels[100:]) > 0.9
+
+
+@pytest.mark.parametrize("skip", [[], ["unit-summaries"]])
+def test_summaries_have_length_one_unless_that_is_skipped(skip):
+    X, y = documents(0, 80)
+    own = load_arrays(X, y, X, options=ReadOptions(skip=skip))
+    summaries = own.dataset.domains["source"].features[:, -own.encoder.reduction.directions :]
+    assert np.allclose(np.linalg.norm(summaries, axis=1), 1) == (not skip)

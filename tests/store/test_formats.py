@@ -10,6 +10,7 @@ import pytest
 
 from raydax.cli.report import rebuild
 from raydax.errors import InputError
+from raydax.methods.registry import build_pipeline
 from raydax.predict import load_model
 from raydax.store.choices import read_choice, write_choice
 from raydax.store.folder import Folder
@@ -97,6 +98,19 @@ def test_a_later_format_asks_for_an_upgrade(version, search, tmp_path):
     manifest.write_text(manifest.read_text().replace(f"format: {version}", f"format: {FORMAT + 1}"))
     with pytest.raises(InputError, match="upgrade raydax"):
         search(**BENCHMARK)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_setting_that_an_old_folder_left_out_keeps_its_value(version):
+    old = Folder(FORMATS / str(version) / "own").manifest().conventions.defaults
+
+    def made(setting):
+        return build_pipeline(setting, "classification", "source").adapter
+
+    assert (made(old | {"adapter": "tca"}).whiten, made({"adapter": "tca"}).whiten) == (True, False)
+    assert [made(given | {"adapter": "dip"}).max_gap for given in (old, {})] == [None, 0.25]
+    assert made(old | {"adapter": "dip", "max_gap": 0.5}).max_gap == 0.5
+    assert not made(old | {"adapter": "jda"}).whiten
 
 
 def choices(out):
