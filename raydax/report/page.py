@@ -153,7 +153,7 @@ def render_page(
         seconds=sum(trial.seconds for trial in trials),
         tables={name: pair_table(findings, name) for name in findings.selections},
         scores=_scores(scores).to_dict("records"),
-        objectives={score_name(method.objective) for method in manifest.methods.values()},
+        objectives={score_name(o.objective) for o in findings.search.outcomes if len(o.trials) > 1},
         regrets=_regrets(findings),
         failures=_failures(findings),
         choice=choice,
