@@ -25,7 +25,7 @@ def domain(rows: int, columns: int, shifted: bool) -> tuple[np.ndarray, np.ndarr
 
 
 def measure(method: str, rows: int, columns: int) -> str:
-    import raydax.search.outputs
+    import raydax.report.build
     import raydax.search.runner
 
     (X, y), (Xt, yt) = domain(rows, columns, False), domain(rows, columns, True)

@@ -32,7 +32,7 @@ VARIABLES = {
 
 @dataclass
 class Timing:
-    """Seconds. driver: its CPU, with MLflow's and the fork server's. trials: their own sum."""
+    """Seconds. driver: its CPU, with that of its MLflow process. trials: their own sum."""
 
     wall: float
     driver: float
@@ -41,11 +41,7 @@ class Timing:
 
 
 def tracking_processes(driver: psutil.Process) -> list[psutil.Process]:
-    """The fork server and its first fork, which is MLflow's; none until both are there."""
-    for server in (child for child in driver.children() if "--serve" in child.cmdline()):
-        if forks := server.children():
-            return [server, min(forks, key=lambda fork: (fork.create_time(), fork.pid))]
-    return []
+    return [child for child in driver.children() if "raydax.tracking" in child.cmdline()]
 
 
 def timed(*arguments: str) -> Timing:
@@ -99,6 +95,14 @@ def ours() -> float:
     return statistics.median(run.wall for run in runs)
 
 
+def ray_start() -> None:
+    """What Ray's start costs those 600 trials: by default, with two workers asked for, without."""
+    for workers in ("", "--workers 2", "--workers 0"):
+        line = f"{OFFICE} --splits 1 --methods coral --trials 50 {workers}"
+        median = statistics.median(search(line).wall for _ in range(3))
+        print(f"{workers or 'The default'}: {median:.1f} s")
+
+
 def peer(pairs: int = 12) -> None:
     script = str(Path(__file__).with_name("usual_stack.py").resolve())
     timed(script, "--pairs", "1", "--trials", "2")  # its own warm-up
@@ -141,9 +145,8 @@ def driver() -> None:
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (ours, peer, peer_third, workers, workers_long, driver)
-    }
+    every = (ours, ray_start, peer, peer_third, workers, workers_long, driver)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     part = parts[parser.parse_args().part]

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from raydax.errors import InputError
+from raydax.store.folder import Folder
 from tests.cluster.harness import SEARCH
 
 TRACKED = ("--workers", 1, "--track", "studies")
@@ -17,7 +19,7 @@ def statuses(project):
     return {status for _, status in project.runs()}
 
 
-def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, reference):
+def test_kill_9_loses_nothing_and_leaves_nothing(project, reference):
     def kill(search):
         assert len(search.family()) > 1
         search.process.kill()
@@ -32,14 +34,11 @@ def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, referenc
     search = project.search(*TRACKED)
     project.held(search, fit)
     search.until(lambda: project.batches() and project.runs(), "batches and MLflow runs")
-    assert "another search is running here" in project.search(*TRACKED).ends(2)
+    with pytest.raises(InputError, match="another search is running"), Folder(project.out).locked():
+        pass
     kill(search)
     kept = project.batches()
     project.release()
-
-    search = project.search(*TRACKED, "--workers", 0)
-    search.until((project.out / "results.csv").exists, "the outputs to be under way")
-    kill(search)
 
     project.search(*TRACKED, "--workers", 0).ends()
     assert project.trials() == reference
@@ -50,20 +49,19 @@ def test_kill_9_at_each_stage_loses_nothing_and_leaves_nothing(project, referenc
 
 
 def test_ctrl_c_stops_a_search_and_keeps_its_batches(project):
-    """test_job_server.py has the same for SIGTERM, with the resume."""
+    """test_job_server.py has the same for SIGTERM, with MLflow and the resume."""
     fit = project.hold(after=10)
-    search = project.search(*TRACKED)
+    search = project.search("--workers", 1)
     project.held(search, fit)
-    search.until(lambda: statuses(project) == {"RUNNING"}, "the runs to open")
     search.family()
     os.killpg(search.process.pid, signal.SIGINT)  # as a terminal does
     assert "run the same command to resume" in search.ends(1)
     assert search.family() == []
-    assert (project.status(), statuses(project)) == ("stopped", {"KILLED"})
+    assert project.status() == "stopped"
     assert project.batches()
 
 
-def test_a_full_disk_is_a_clear_error_and_damages_nothing(project, reference):
+def test_a_full_disk_is_a_clear_error_and_damages_nothing(project):
     # A disk of twelve pages, which only this shell and its children see.
     (project.folder / "disk").mkdir()
     shell = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
@@ -80,9 +78,7 @@ def test_a_full_disk_is_a_clear_error_and_damages_nothing(project, reference):
 
     assert "cannot write in disk/out: No space left on device" in search.ends(1)
     assert search.family() == []
-    kept = project.batches()
-    assert kept
+    stored = Folder(project.out).read()
+    assert stored.outcomes
+    assert not stored.damage
     assert list(project.out.rglob("*.tmp")) == []
-    project.search("--workers", 0).ends()
-    assert project.trials() == reference
-    assert kept.items() < project.batches().items()

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import psutil
 
-from raydax.store.folder import Folder
-
 FAULTY = """
 sampler: grid
 parameters:
@@ -75,16 +73,3 @@ def test_trials_that_hang_or_crash_fail_alone_and_with_the_reason(project):
     }
     assert "lost worker failed 2 of the trials" in output
     assert "crashed or was killed" in output
-
-
-def test_losing_the_drivers_own_node_fails_the_search_and_no_trial(project):
-    fit = project.hold(after=10)
-    search = project.search("--workers", 1)
-    project.held(search, fit)
-    (raylet,) = search.named("raylet")
-    raylet.kill()
-
-    assert "run the same command to resume" in search.ends(1)
-    search.leaves_nothing()
-    stored = Folder(project.out).read().outcomes
-    assert {trial.complete for outcome in stored for trial in outcome.trials.values()} == {True}

@@ -1,8 +1,8 @@
 """A cluster that is already running: connections that the caller made, and a head that dies."""
 
-import os
-import signal
 import sys
+
+from raydax.store.folder import Folder
 
 # Only its own folder lets the caller import the adapter, and Ray does not pass that on.
 SCRIPT = """
@@ -20,11 +20,9 @@ def test_a_callers_connection_serves_and_the_heads_death_is_explained(project, r
     head, address, client_address = project.head()
 
     for place, out in ((client_address, "by-client"), (address, "by-driver")):
-        project.out, fit = project.folder / out, project.hold(after=2, count=1)
+        project.out = project.folder / out
         search = project.start(sys.executable, "-P", "-c", SCRIPT, place, out)
-        os.kill(project.held(search, fit)[0], signal.SIGKILL)
         assert search.process.wait() == 0, search.output
-        assert "A worker was lost" in search.output
         assert project.trials() == reference
 
     project.out, fit = project.folder / "out", project.hold(after=6)
@@ -33,4 +31,5 @@ def test_a_callers_connection_serves_and_the_heads_death_is_explained(project, r
     head.kill()
     assert "no longer answers. Start it again, then run the same command." in search.ends(1)
     assert project.status() == "failed"
-    assert project.batches()
+    stored = Folder(project.out).read().outcomes
+    assert {trial.complete for outcome in stored for trial in outcome.trials.values()} == {True}

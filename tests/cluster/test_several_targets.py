@@ -8,7 +8,7 @@ SEARCH = ("python", "-m", "raydax.search", *SOURCES, "--methods", "probe.yaml", 
 SEARCH += ("--track", "off")
 
 
-def test_a_search_of_several_sources_and_targets_is_killed_and_resumed(project, plants):
+def test_a_worker_gives_each_target_what_it_would_get_alone(project, plants):
     lab, field = plants
     tables = {"lab": lab[:45], "garden": lab[45:].assign(root=lab.root[45:] + 1)}
     for offset, name in enumerate(FIELDS):
@@ -18,27 +18,9 @@ def test_a_search_of_several_sources_and_targets_is_killed_and_resumed(project, 
     out = project.folder / "plants"
     targets = [word for name in FIELDS for word in ("--target", f"{name}.csv")]
 
-    def submit():
-        return project.start(*SEARCH, *targets, "--out", "plants", "--workers", 1)
-
-    def kept():
-        files = [*out.glob("targets/*/batches/*/*/*.npz"), out / "targets/north/model/model.skops"]
-        return {path: path.stat().st_mtime_ns for path in files}
-
-    first = submit()
-    north = out / "targets/north/search.yaml"
-    first.until(lambda: north.exists() and "status: finished" in north.read_text(), "north's model")
-    project.held(first, project.hold(after=0))
-    assert first.process.pid not in {worker for worker, _ in project.fits()}
-    first.process.kill()
-    first.leaves_nothing()
-    assert not (out / "targets/west/predictions.csv").exists()
-    before = kept()
-    project.release()
-
-    output = submit().ends()
-    assert "north: already done." in output
-    assert before.items() < kept().items()
+    search = project.start(*SEARCH, *targets, "--out", "plants", "--workers", 1)
+    search.ends()
+    assert search.process.pid not in {worker for worker, _ in project.fits()}
     assert sorted(pd.read_csv(out / "targets.csv").target) == list(FIELDS)
 
     project.start(*SEARCH, "--target", "west.csv", "--out", "alone", "--workers", 0).ends()

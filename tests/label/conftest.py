@@ -36,7 +36,9 @@ def field(tmp_path):
 @pytest.fixture
 def searching(search, field, tmp_path):
     files = {"source": tmp_path / "lab.csv", "target": tmp_path / "field.csv"}
-    return lambda **more: search(**files | {"label": "kind", "id": "tag", "trials": 8} | more)
+    return lambda **more: search(
+        **files | {"label": "kind", "id": "tag", "trials": 8, "methods": "auto"} | more
+    )
 
 
 def label(out, *arguments, typed="", **options):

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import mlflow
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -25,18 +24,18 @@ LABELS = "taught-labels.json"
 
 
 def test_a_filled_in_workbook_reaches_every_output_and_outlasts_a_longer_search(
-    searching, field, command, tmp_path
+    searching, field, capfd, tmp_path
 ):
     out = searching().out
-    printed = command("label", out, "--ask", 10).stdout
+    label(out, ask=10)
+    printed = capfd.readouterr().out
     asked = pd.read_csv(io.StringIO(printed), dtype={"tag": str})
     assert list(asked.columns) == ["row", "tag", "prediction", "label", "asked_for"]
     assert list(asked.tag) == list(field.tag[asked.row - 1])
     assert list(Folder(out).read().questions[:10] + 1) == list(asked.row)
     filled = asked.assign(label=field.kind[asked.row - 1].to_numpy(), tag=asked.tag.astype(int))
     filled.drop(columns="row").to_excel(tmp_path / "filled.xlsx", index=False)
-    done = command("label", out, "filled.xlsx")
-    assert done.returncode == 0, done.stderr
+    label(out, tmp_path / "filled.xlsx")
 
     rest = ~field.index.isin(asked.row - 1)
     for again in (lambda: None, lambda: searching(trials=12)):
@@ -65,7 +64,7 @@ def test_labels_in_the_target_file_steer_no_question_and_teach_nothing(searching
 
 
 def test_a_bad_file_names_its_row_and_teaches_nothing(searching):
-    out = searching().out
+    out = searching(trials=2).out
     for text, problem in [
         ("tag,label\n0100,ash\n9,elm\n", r"row 3.*'9' is no id"),
         ("row,label\n1,ash\n46,elm\n", r"row 3.*1 to 45"),
@@ -144,35 +143,23 @@ def test_the_terminal_skips_undoes_and_confirms(searching, capsys):
     assert Folder(out).read().taught.count == 2
 
 
-def test_an_answer_outlives_a_kill(searching):
-    out = searching().out
-    line = [sys.executable, "-m", "raydax.label", out]
-    with subprocess.Popen(
-        line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as process:
+def test_an_answer_outlives_a_stop_whose_hint_names_the_command_as_called(searching, tmp_path):
+    out = searching(trials=1).out
+    line = [sys.executable, "-m", "raydax.label", "out"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(line, cwd=tmp_path, **pipes) as process:
         process.stdin.write("oak\n")
         process.stdin.flush()
         assert any("With 1 label," in printed for printed in process.stdout)
-        process.kill()
-    assert list(saved(out).values()) == ["oak"]
+        assert list(saved(out).values()) == ["oak"]
+        process.send_signal(signal.SIGTERM)
+        assert "`python -m raydax.label out` goes on" in process.stdout.read()
     with pytest.raises(InputError, match=r"has not learnt.*type stop"):
         load_model(out / "model")
+    with pytest.raises(InputError, match="has not learnt"):
+        mlflow.pyfunc.load_model(out / "model")
     label(out, typed="stop\n")
     assert load_model(out).ensemble.correction.count == 1
-
-
-def test_hints_name_commands_in_the_form_that_was_called(field, command, tmp_path):
-    flags = "--label kind --id tag --methods none --trials 1 --workers 0 --track off --out run"
-    said = command("search", "--source", "lab.csv", "--target", "field.csv", *flags.split()).stdout
-    assert "the 10 rows that `python -m raydax.label run --ask 10` lists" in said
-    assert "Predict new rows: python -m raydax.predict run FILE" in said
-
-    line = [sys.executable, "-m", "raydax.label", "run"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(line, cwd=tmp_path, **pipes) as process:
-        assert any(printed.startswith("Likely: ") for printed in process.stdout)
-        process.send_signal(signal.SIGTERM)
-        assert "`python -m raydax.label run` goes on" in process.stdout.read()
 
 
 def test_moved_files_are_asked_for_and_changed_ones_refused(searching, field, tmp_path):
@@ -257,4 +244,5 @@ def test_modules_in_the_working_folder_are_found_but_hide_no_library(field, comm
     flags = "--label kind --id tag --methods none --trials 1 --workers 0 --track off --out run"
     done = raydax(f"search --source lab.csv --target field.csv --metric mine:hits {flags}")
     assert done.returncode == 0, done.stderr
-    assert np.shape(pd.read_csv(io.StringIO(command("label", "run", "--ask", 3).stdout))) == (3, 5)
+    assert "Predict new rows: raydax predict run FILE" in done.stdout
+    assert command("label", "--help").returncode == 0

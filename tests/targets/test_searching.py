@@ -204,7 +204,9 @@ def test_a_name_that_is_no_text_and_an_options_error_are_their_targets_alone(sur
     [(BOTH, "Each data file needs its own"), ([",".join(BOTH)], "repeat the option")],
 )
 def test_files_after_one_option_get_a_remedy(fields, command, files, remedy):
-    done = command("search", "--source", "lab.csv", "--label", "species", "--target", *files)
+    done = command(
+        "search", "--source", "lab.csv", "--label", "species", "--track", "off", "--target", *files
+    )
     assert done.returncode == 2
     assert remedy in done.stderr
 

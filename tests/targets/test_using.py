@@ -9,6 +9,7 @@ import pytest
 from mlflow import MlflowClient
 from playwright.sync_api import expect
 
+from raydax.cli.report import report as report_command
 from raydax.errors import InputError
 from raydax.predict.files import predict_file
 from tests.label.conftest import label
@@ -17,15 +18,13 @@ from tests.tracking.test_browser import BEYOND_THE_EDGE, page  # noqa: F401
 BOTH = ["north.csv", "south.csv"]
 
 
-def test_label_and_predict_pick_a_target_by_name_or_by_its_moved_file(survey, command):
+def test_label_and_predict_pick_a_target_by_name_or_by_its_moved_file(survey, command, capfd):
     out = survey(target=BOTH).out
     south = out / "targets/south"
     Path("answers.csv").write_text("sample,label\n000,oak\n001,NA\n")
     Path("south.csv").rename("moved.csv")
-    options = ("--target", "south", "--target", "moved.csv", "--tracking-uri", "sqlite:///a.db")
-    taught = command("label", out, "answers.csv", *options)
-    assert taught.returncode == 0, taught.stderr
-    assert "--tracking-uri has no effect: the search had --track off" in taught.stderr
+    label(out, Path("answers.csv"), target=["south", "moved.csv"], tracking_uri="sqlite:///a.db")
+    assert "--tracking-uri has no effect: the search had --track off" in capfd.readouterr().err
     assert dict(pd.read_csv(out / "targets.csv")[["target", "taught"]].values) == {
         "north": 0,
         "south": 2,
@@ -73,15 +72,16 @@ def test_labelling_reads_several_sources_again(survey, plants, capfd):
     assert capfd.readouterr().out == asked
 
 
-def test_the_page_is_rebuilt_ranks_the_targets_and_links_to_each(survey, fields, command, page):  # noqa: F811
+def test_the_page_is_rebuilt_ranks_the_targets_and_links_to_each(survey, fields, capsys, page):  # noqa: F811
     name = "<b>a/b #1 & 50%?"
     frames = {name: fields["south"], "north": fields["north"], "bad": fields["west"][["sample"]]}
     result = survey(target=frames)
     for report in result.out.rglob("report.html"):
         report.unlink()
-    rebuilt = command("report", result.out)
-    assert (rebuilt.stdout, rebuilt.stderr) == (f"{result.out / 'report.html'}\n", "")
-    assert command("report", result.out, "--reference", "dip").returncode == 2
+    report_command(result.out)
+    assert capsys.readouterr() == (f"{result.out / 'report.html'}\n", "")
+    with pytest.raises(InputError, match="--reference"):
+        report_command(result.out, "dip")
     page.goto((result.out / "report.html").as_uri())
     expect(page.locator("#targets tbody bdi")).to_have_text(["north", name, "bad"])
     expect(page.locator("#targets .stamp")).to_have_text(list(result.ranking.verdict))
@@ -105,7 +105,7 @@ def test_the_table_of_sources_speaks_of_classes_only_where_some_are_lacking(surv
 
 def test_mlflow_has_a_run_and_a_model_for_each_in_one_experiment(survey, written, tmp_path):
     uri = f"sqlite:///{tmp_path}/runs.db"
-    out = survey(target=BOTH, track="studies", tracking_uri=uri).out
+    out = survey(target=BOTH).out
     before = written(out / "targets")
     result = survey(target=[*BOTH, "west.csv"], track="studies", tracking_uri=uri)
     assert before.items() < written(out / "targets").items()
