@@ -179,12 +179,12 @@ class AutoAdapter(BaseEstimator):
             reason = run.search.outcomes[0].trials[0].reason
             raise SearchError(f"no trial succeeded; the first failed with {reason}")
         self._run, choice = run, run.chosen.choice
-        self.notes_ = [*problem.dataset.notes, *(choice.notes if choice else ())]
+        dataset = problem.dataset
+        self.notes_ = [*dataset.notes, *dataset.decision_notes, *(choice.notes if choice else ())]
         for stale in ("n_features_in_", "feature_names_in_", "classes_"):
             self.__dict__.pop(stale, None)
-        if (
-            len(shape := X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape) == 2
-        ):  # a file's path has none
+        shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
+        if len(shape) == 2:  # a file's path has none
             self.n_features_in_ = shape[1]
         if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
             self.feature_names_in_ = np.array(X.columns, dtype=object)

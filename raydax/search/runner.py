@@ -138,7 +138,7 @@ class _SeveralFolders(Watcher):
         display.enter_context(terminal.progress(len(readers)))
 
     def began(self, run: Run, studies: list[Study]) -> None:
-        self.terminal.notes(run.problem.manifest)
+        self.terminal.notes(run.problem)
 
     def progressed(self, studies: list[Study]) -> None:
         self.terminal.update(studies)

@@ -141,6 +141,7 @@ class Project:
         """Start a head with one CPU on loopback. Returns it, and its and Ray Client's addresses."""
         port, job_port, client_port = free_ports(3)
         self.environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback only
+        self.environment["RAY_AUTH_MODE"] = "token"  # the default only from Ray 2.61
         self.environment["RAY_API_SERVER_ADDRESS"] = f"http://127.0.0.1:{job_port}"
         self.start("ray", "get-auth-token", "--generate").ends()
         ports = f"--port={port} --dashboard-port={job_port} --ray-client-server-port={client_port}"

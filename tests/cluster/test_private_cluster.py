@@ -38,7 +38,7 @@ def test_workers_stay_on_this_machine_and_their_faults_change_no_trial(project, 
     (home,) = homes
     assert home.parent == scratch
     assert (home / "ray_bootstrap_config.yaml").exists()
-    project.starve(*range(len(project.fits()) + 15, len(project.fits()) + 17))
+    project.starve(39, 40)  # the last two
     os.kill(project.held(search, fit)[0], signal.SIGKILL)
 
     output = search.ends()

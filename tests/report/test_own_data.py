@@ -1,7 +1,9 @@
 """The report of real searches on a user's own data."""
 
+import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from sklearn import metrics
 
 import raydax.search
 from raydax.cli.report import rebuild
+from raydax.search.terminal.verdict import search_lines
 from raydax.store.folder import Folder
 from raydax.store.teaching import write_labels
 
@@ -144,3 +147,31 @@ def test_taught_labels_are_counted_and_graded_only_on_the_other_rows(tmp_path, p
     write_labels(tmp_path, Folder(tmp_path).manifest(), {0: "NA"})
     assert "has not learnt the latest labels" in rebuild(tmp_path)[-1]
     assert "The saved labels have changed" in page_in(tmp_path).text
+
+
+def test_a_column_that_is_left_out_is_named_everywhere(search, page_in, tmp_path, capsys):
+    days = pd.date_range("2024-01-01", periods=90).astype(str)
+    source, target = (domain(seed).assign(day=days) for seed in (0, 1))
+    options = {"label": "y", "id": "sample", "methods": "none", "trials": 1, "quiet": False}
+    result = search(source=source, target=target, **options)
+    told = capsys.readouterr()
+    assert "Column 'day', left out" in told.err
+    assert "Left out: 'day'." in told.out
+    (decision,) = result.summary["column_decisions"]
+    assert ["day", "left out", decision["reason"], "--as-is day"] in page_in(result.out).rows
+
+    (folder := tmp_path / "sites").mkdir()
+    for name, table in {"a": source, "b": target}.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    out = search(data=folder, out=tmp_path / "pairs", **options).out
+    assert "Column 'day', left out" in page_in(out).text
+
+
+def test_a_summary_of_format_2_is_still_shown(tmp_path, page_in):
+    out = shutil.copytree(Path(__file__).parents[1] / "store/formats/2/own", tmp_path / "out")
+    summary = json.loads((out / "summary.json").read_text())
+    rebuild(out)
+    told = "\n".join(search_lines(Folder(out).read(), summary, out))
+    for sentence in (summary["headline"], summary["adaptation"]["sentence"]):
+        assert sentence in page_in(out).text
+        assert sentence in told

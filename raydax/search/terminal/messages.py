@@ -26,6 +26,7 @@ class Terminal:
         plain |= {"soft_wrap": True, "quiet": quiet, "force_jupyter": False}
         self.status = Console(stderr=True, **plain)
         self.answer = Console(**plain)
+        self._told: set[str] = set()
 
     def opening(self, manifest: Manifest, problem: Problem, out: Path) -> None:
         identity = manifest.identity
@@ -33,10 +34,16 @@ class Terminal:
         counts = {"method": methods, "pair": pairs, "draw": identity.splits, "fold": identity.folds}
         sizes = ", ".join(f"{n} {word}{'' if n == 1 else 's'}" for word, n in counts.items())
         self._tell(f"Searching {manifest.title} ({identity.protocol}): {sizes}. Folder: {out}")
-        for note in manifest.notes:
-            self._tell(f"Note: {note}")
+        self.notes(problem)
         if manifest.oracle:
             self._tell(ORACLE_MARK, "bold yellow")
+
+    def notes(self, problem: Problem) -> None:
+        """Each once: those about the sources come with every target."""
+        for note in (*problem.manifest.notes, *problem.dataset.decision_notes):
+            if note not in self._told:
+                self._told.add(note)
+                self._tell(f"Note: {note}")
 
     def note(self, text: str) -> None:
         self._tell(text)

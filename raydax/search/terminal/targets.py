@@ -10,17 +10,12 @@ from raydax.search.result import TargetsResult
 from raydax.search.terminal.messages import Terminal
 from raydax.search.terminal.progress import TargetsProgress
 from raydax.search.terminal.verdict import target_lines
-from raydax.store.manifest import Manifest
 from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import TARGETS, Targets
 from raydax.tracking.tracker import TrackingResult
 
 
 class TargetsTerminal(Terminal):
-    def __init__(self, quiet: bool) -> None:
-        super().__init__(quiet)
-        self._told: set[str] = set()
-
     def beginning(self, targets: int, methods: int, out: Path) -> None:
         sizes = f"{counted(targets, 'target')} by {counted(methods, 'method')}"
         self._tell(f"Searching {sizes}. Folder: {out}")
@@ -28,13 +23,6 @@ class TargetsTerminal(Terminal):
     def progress(self, targets: int) -> TargetsProgress:
         self._progress = TargetsProgress(targets, self.status)
         return self._progress
-
-    def notes(self, manifest: Manifest) -> None:
-        """Those about the sources come with every target, and are told once."""
-        for note in manifest.notes:
-            if note not in self._told:
-                self._told.add(note)
-                self._tell(f"Note: {note}")
 
     def update(self, running: Sequence[Study] | None = None) -> None:
         self._progress.running = self._progress.running if running is None else running
