@@ -146,8 +146,7 @@ def read_problem(
         check_objective(method.objective, regression)
     if all(domain.sources is None for domain in dataset.domains.values()):
         methods = {name: _for_one_source(method) for name, method in methods.items()}
-    # A model's decisions on columns go in its summary.
-    notes = [*dataset.notes, *(() if own else dataset.decision_notes)]
+    notes = list(dataset.notes)
     splits = job.splits or DEFAULT_SPLITS[job.protocol]
     if job.protocol == "full" and dataset.target_rows is None:
         if splits > 1 and job.splits:
