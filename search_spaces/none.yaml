@@ -4,8 +4,8 @@ parameters:
   classifier: linear-svm
   C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
 regression:
-  description: A ridge regression trained on the source, with no adaptation
+  description: The nearest source row, with no adaptation
   sampler: grid
   parameters:
     adapter: none
-    regressor: ridge
+    regressor: knn

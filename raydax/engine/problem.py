@@ -139,7 +139,7 @@ def read_problem(
         reader.methods(job.regression)  # a slip in a space is refused before the slow reading
     data = reader.data(conventions.skip)
     own, dataset = (data, data.dataset) if isinstance(data, OwnData) else (None, data)
-    if (regression := dataset.kind == "regression") and not job.benchmark:
+    if (regression := dataset.kind == "regression") and (own or not job.benchmark):
         job = job.model_copy(update={"task": "regression"})
     methods, code = reader.methods(job.regression) if stored is None else (stored, OwnCode())
     for method in methods.values():

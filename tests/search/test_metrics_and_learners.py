@@ -100,11 +100,12 @@ def fit(request, search, tmp_path):
 
     def fitted(setting, X, y, Xt, task="classification", **by_row):
         (space := tmp_path / "one.yaml").write_text(yaml.safe_dump({"parameters": setting}))
+        options = {"task": task, "skip": "copies"}  # which would find the groups by itself
         if request.param == "run":
-            result = search(X, y, Xt, methods=space, trials=1, task=task, **by_row)
+            result = search(X, y, Xt, methods=space, trials=1, **options, **by_row)
             shutil.rmtree(result.out)
             return result.model, result.trials["source-cv"][0]
-        auto = AutoAdapter(str(space), trials=1, task=task).fit(X, y, X_target=Xt, **by_row)
+        auto = AutoAdapter(str(space), trials=1, **options).fit(X, y, X_target=Xt, **by_row)
         return auto.model_, auto._run.chosen.scores[0]["source-cv"]
 
     return fitted

@@ -194,12 +194,12 @@ def test_only_the_commands_methods_compete_and_a_failed_one_costs_no_model(
     assert load_model(result.out).predict_table(plants[1]).equals(earlier.predictions)
 
 
-def test_plain_quantities_need_no_task_and_have_one_unadapted_ridge(search, capsys):
+def test_plain_quantities_need_no_task_and_have_one_unadapted_trial(search, capsys):
     X, Xt = np.random.default_rng(0).normal(size=(2, 60, 3))
     result = search(X, X[:, 0] * 1.7, Xt, methods="none", quiet=False)
     assert "regression" in capsys.readouterr().err
-    assert np.corrcoef(result.predictions.prediction, Xt[:, 0])[0, 1] > 0.95
-    assert list(result.trials.regressor) == ["ridge"]
+    assert np.corrcoef(result.predictions.prediction, Xt[:, 0])[0, 1] > 0.8
+    assert list(result.trials.regressor) == ["knn"]
     assert "SVM" not in (result.out / "report.html").read_text()
 
 

@@ -106,7 +106,7 @@ def test_the_table_of_sources_speaks_of_classes_only_where_some_are_lacking(surv
 def test_mlflow_has_a_run_and_a_model_for_each_in_one_experiment(survey, written, tmp_path):
     uri = f"sqlite:///{tmp_path}/runs.db"
     out = survey(target=BOTH).out
-    before = written(out / "targets")
+    before = {p: t for p, t in written(out / "targets").items() if p.name != "search.yaml"}
     result = survey(target=[*BOTH, "west.csv"], track="studies", tracking_uri=uri)
     assert before.items() < written(out / "targets").items()
     result.targets["south"].teach([0], ["oak"])
