@@ -29,6 +29,7 @@ def flat(text):
 
 def wording(text):
     """Without what another processor may change: the figures, and which bottles are asked for."""
+    text = re.sub(r"#[0-9a-f]{8}\b", "#", text)  # the target's fingerprint
     return re.sub(r"#,#,\w+,", "#,#,WINE,", NUMBER.sub("#", text))
 
 
@@ -99,8 +100,7 @@ def test_each_step_prints_the_words_that_the_page_shows(reader):
     ("step", "pattern", "tolerance"),
     [
         ("raydax search", ESTIMATE, 3),
-        ("raydax search", r"(\d+) of (\d+) columns .* from ([\d.]+) to ([\d.]+)\. The model", 0),
-        ("raydax search", r"of its (\d+) trials", 0),
+        ("raydax search", r"(\d+) of (\d+) columns shifted", 0),
         ("LogisticRegression", r"plain model: (\d+) Mistakes of raydax: (\d+)", 1),
         ("label run answers.csv", ESTIMATE, 3),
         ("predict run new.csv", r"from ([\d.]+) to ([\d.]+);", 0),

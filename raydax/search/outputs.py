@@ -126,7 +126,7 @@ def read_predictions(path: Path, id_column: bool, classes: np.ndarray | None) ->
     """predictions.csv. Ids and classes are read as text, which keeps `007` and `NA`."""
     texts = list(pd.read_csv(path, nrows=0).columns[:1]) if id_column else []
     kinds = dict.fromkeys(texts + ([] if classes is None else ["prediction"]), str)
-    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, float_precision="round_trip")
+    table = pd.read_csv(path, dtype=kinds, keep_default_na=False)
     if classes is not None:
         table["prediction"] = table.prediction.map({str(c): c for c in classes.tolist()})
     return table

@@ -70,9 +70,9 @@ def _description(model: "Model", predictions: pd.DataFrame, types: list[str]) ->
     config["positional"] = model.encoder.layout != "named"
     if (name := model.options.id) and predictions.columns[0] in (name, f"id_{name}"):
         outputs[0] |= {"type": "any", "required": False}
-        ids = predictions.iloc[:, 0].astype(str)
-        if ids.str.isdigit().all() and ids.str.startswith("0").any():
-            config["id_digits"] = int(ids.str.len().min())
+        ids = predictions.iloc[:, 0]
+        if pd.api.types.is_string_dtype(ids) and ids.str.isdigit().all():
+            config["id_digits"] = int(ids.str.len().min()) if ids.str.startswith("0").any() else 1
     flavor = {
         "loader_module": LOADER,
         "data": MODEL_FILE,
