@@ -6,7 +6,7 @@ names the sets and their authors.
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -33,10 +33,19 @@ class FieldPair:
     y: np.ndarray
     X_target: pd.DataFrame
     y_target: np.ndarray
+    place: int = 0  # among its set's listed pairs
+
+    @property
+    def spread(self) -> float:
+        """The mean error of always giving the target's median; 1 for classes."""
+        if not self.regression:
+            return 1.0
+        y = self.y_target.reshape(len(self.y_target), -1)
+        return float(np.linalg.norm(y - np.median(y, axis=0), axis=1).mean())
 
     def dataset(self) -> Dataset:
         options = ReadOptions(task="regression" if self.regression else "classification")
-        return load_arrays(self.X, self.y, self.X_target, self.y_target, options, version=2).dataset
+        return load_arrays(self.X, self.y, self.X_target, self.y_target, options).dataset
 
 
 def field_pair(
@@ -56,10 +65,17 @@ def field_pairs(root: Path, backwards: bool = False) -> Iterator[FieldPair]:
     """The listed pairs; or `backwards`, those of their reverses that are not listed themselves."""
     listed = pd.read_csv(root / "tasks.csv", dtype={"source": str, "target": str})
     known = set(zip(listed.set, listed.source, listed.target, strict=True))
-    for row in listed.itertuples():
+    for row in listed.assign(place=listed.groupby("set").cumcount()).itertuples():
         domains = (row.target, row.source) if backwards else (row.source, row.target)
         if not backwards or (row.set, *domains) not in known:
-            yield field_pair(root, row.set, domains, row.task, row.paired)
+            yield replace(field_pair(root, row.set, domains, row.task, row.paired), place=row.place)
+
+
+def as_pair(set_name: str, data: Dataset) -> FieldPair:
+    source, target = data.pair("source", "target")
+    X, X_target = (pd.DataFrame(side.features).add_prefix("x") for side in (source, target))
+    regression = data.kind == "regression"
+    return FieldPair(set_name, data.name, regression, X, source.labels, X_target, target.labels)
 
 
 def encoded(pair: FieldPair) -> tuple[np.ndarray, np.ndarray]:

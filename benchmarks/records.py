@@ -5,15 +5,17 @@ Run it once for each core: a pair that one process has begun is left to it, and 
 
 import argparse
 import contextlib
+import itertools
 import pickle
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from field import field_pairs
+from cuts import CUTS
+from field import FieldPair, as_pair, field_pairs
 from filelock import FileLock, Timeout
 from shifts import FAMILIES
 
@@ -33,12 +35,19 @@ from raydax.io.writing import atomic_write
 from raydax.spec.job import Job
 
 CACHE = Path("runs/records")
-FIELD, BACKWARDS = "field", "field-backwards"
+FIELD, MORE, BACKWARDS, MADE_NARROW = "field", "more", "field-backwards", "made-narrow"
+REAL = (FIELD, MORE, *CUTS)
+# Of each set, the pairs that the cuts other than `narrow` are made from.
+CUT_PAIRS = 2
 
 
 @dataclass
 class Record:
-    """family: `FIELD`, `BACKWARDS` or one of shifts.py's. set: what is left out together."""
+    """family: a folder of real pairs, a cut of cuts.py, or a family of shifts.py.
+
+    set: what is left out together. place: among the set's pairs.
+    spread: the error of the whole target's median, before any cut.
+    """
 
     family: str
     set: str
@@ -47,6 +56,8 @@ class Record:
     pair: Pair
     trials: dict[int, Trial]
     seconds: float
+    place: int = 0
+    spread: float = 1.0
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -58,24 +69,40 @@ class Record:
         return self.pair.truth.values[0]
 
     def grade(self, predictions: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
-        """Accuracy in percent; or the mean error over that of the target's own median."""
+        """Accuracy in percent; or the mean error over the `spread`."""
         truth, predictions = self.truth[rows], predictions[rows]
         if not self.pair.regression:
             return 100 * float(np.mean(predictions == truth))
-        errors = [
-            np.linalg.norm(p - truth, axis=1) for p in (predictions, np.median(truth, axis=0))
-        ]
-        return float(errors[0].mean() / errors[1].mean())
+        return float(np.linalg.norm(predictions - truth, axis=1).mean() / self.spread)
 
 
-def pairs_of(family: str, data_dir: Path) -> Iterator[tuple[str, str, Dataset]]:
-    """The set, the name and the data of each pair."""
-    if family in (FIELD, BACKWARDS):
-        for pair in field_pairs(data_dir / "field", backwards=family == BACKWARDS):
-            yield pair.set, pair.name, pair.dataset()
-    else:
+def real_pairs(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, FieldPair]]:
+    """Each pair of a family that is made of data frames, after its cut and before."""
+    if family == MADE_NARROW:
+        for name in ("office", "reviews", "sensors", "pixels", "tables", "faint"):
+            for number, data in enumerate(
+                itertools.islice(FAMILIES[name](0, data_dir), 0, None, 2)
+            ):
+                whole, cut = as_pair(name, data), CUTS["few" if number % 3 == 2 else "narrow"]
+                if pair := cut(whole, np.random.default_rng(number)):
+                    yield pair, whole
+        return
+    for folder in [MORE] if family == MORE else [FIELD, MORE] if family in CUTS else [FIELD]:
+        for number, whole in enumerate(field_pairs(data_dir / folder, family == BACKWARDS)):
+            if family not in CUTS:
+                yield whole, whole
+            elif family == "narrow" or whole.place < CUT_PAIRS:
+                if pair := CUTS[family](whole, np.random.default_rng(number)):
+                    yield pair, replace(whole, y_target=whole.y) if "same" in family else whole
+
+
+def pairs_of(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, Callable[[], Dataset]]]:
+    """Each pair before any cut, and what makes the data to search."""
+    if family in FAMILIES:
         for data in FAMILIES[family](0, data_dir):
-            yield family.removesuffix("-skewed"), data.name, data
+            yield as_pair(family.removesuffix("-skewed"), data), lambda data=data: data
+    else:
+        yield from ((whole, pair.dataset) for pair, whole in real_pairs(family, data_dir))
 
 
 def searched(family: str, set_name: str, name: str, data: Dataset, method: str = "auto") -> Record:
@@ -102,15 +129,16 @@ def recorded(cache: Path = CACHE, *families: str) -> list[Record]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
-    parser.add_argument("--families", default=",".join([FIELD, *FAMILIES, BACKWARDS]))
+    parser.add_argument("--families", default=",".join([*REAL, *FAMILIES, MADE_NARROW]))
     parser.add_argument("--cache", type=Path, default=CACHE)
     options = parser.parse_args()
     for family in options.families.split(","):
-        for set_name, name, data in pairs_of(family, options.data_dir):
-            file = options.cache / f"{family} {set_name} {name}.pickle"
+        for whole, data in pairs_of(family, options.data_dir):
+            file = options.cache / f"{family} {whole.set} {whole.name}.pickle"
             with contextlib.suppress(Timeout), FileLock(f"{file}.lock", blocking=False):
                 if not file.exists():
-                    record = searched(family, set_name, name, data)
+                    record = searched(family, whole.set, whole.name, data())
+                    record.place, record.spread = whole.place, whole.spread
                     atomic_write(file, pickle.dumps(vars(record)))
                     print(f"{file.stem}: {record.seconds:.1f} s", flush=True)
 
