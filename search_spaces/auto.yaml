@@ -1,6 +1,6 @@
 description: Search the scaling, the adapter, the learner and refinement together
 objective: blend
-trials: 72
+trials: 80
 parameters:
   classifier: {choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest], cheap: true}
   most_classes: {choices: [64], when: {classifier: [rbf-svm, logistic, forest]}}
@@ -9,7 +9,7 @@ parameters:
   quantiles: [none, source, domain]
   power: [0.5, 1.0]
   ratios: [false, true]
-  scaling: [domain, source, centre, none]
+  scaling: [domain, source, centre, none, nearest]
   adapter:
     - {choices: [gca1, none, gca3, coral], when: {scaling: [domain, centre]}}
     - {choices: [none]}
@@ -81,6 +81,9 @@ opening:
   - {sources: align-weight, mark_empty: true, power: 1.0, adapter: none, dim: 256, each: [
       *kernel, *svm, *knn,
       {classifier: rbf-ridge, even_means: 0.0, even_spreads: 0.0, propagation: 0.9}]}
+  # For a target that is no fair sample.
+  - {power: 1.0, scaling: nearest, dim: 256, each: [*logistic, *forest, *svm, *kernel]}
+  - {scaling: nearest, dim: 256, each: [*logistic, *svm, *kernel, *knn]}
 regression:
   description: Search the preparation, the scaling and the learner together
   objective: blend

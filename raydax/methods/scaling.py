@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from raydax.geometry.moments import spread_rows
+from raydax.geometry.registration import FIXED_ROWS, MOVED_ROWS, nearest_shift
 from raydax.methods.base import Adapter, Side, check_choice, check_range
 from raydax.methods.memo import shared
 from raydax.methods.statistics import column_moments
 
-SCALINGS = ("domain", "source", "pooled", "centre", "none")
+SCALINGS = ("domain", "source", "pooled", "centre", "none", "nearest")
 
 
 class Scaler(Adapter):
@@ -18,11 +20,13 @@ class Scaler(Adapter):
 
     Parameters
     ----------
-    scaling : {"source", "domain", "pooled", "centre", "none"}
+    scaling : {"source", "domain", "pooled", "centre", "none", "nearest"}
         "source": the source's z-scores for both; the target is not read. "domain": z-scores of each
         domain by itself. "pooled": z-scores of both together. "centre": each domain's own mean, and
         one factor for all features. "none": the source's mean and one factor for all features, so
-        distances keep their order.
+        distances keep their order. "nearest": the source's z-scores, and the target is then moved
+        onto the source rows that are nearest to it, if that brings it clearly nearer. Unlike the
+        others that read the target, this suits a target of only a few of the classes.
     power : float
         Each value first becomes sign(x)·|x|^power. From 0.01 to 4.
     ratios : bool
@@ -67,6 +71,10 @@ class Scaler(Adapter):
                 "source": _inverse_deviations(*source),
                 "target": _inverse_deviations(*target),
             }
+        if self.scaling == "nearest":
+            self.means_["target"], self.factors_["target"] = _nearest(
+                Xs, Xt, self.power, self.sizes_
+            )
 
     def _transform(self, X: np.ndarray, domain: Side) -> np.ndarray:
         return _scaled(X, self.power, self.sizes_, self.means_[domain], self.factors_[domain])
@@ -96,6 +104,23 @@ def _powered_moments(
     X: np.ndarray, power: float, sizes: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     return column_moments(_powered(X, power, sizes))
+
+
+@shared
+def _nearest(
+    Xs: np.ndarray, Xt: np.ndarray, power: float, sizes: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The target's mean and factors. No choice of rows has a deviation beyond the source's whole
+    range, so a column that has is in other units, and is standardised by itself first.
+    """
+    source, target = (_powered_moments(X, power, sizes) for X in (Xs, Xt))
+    fixed = _powered(Xs[spread_rows(len(Xs), FIXED_ROWS)], power, sizes)
+    moved = _powered(Xt[spread_rows(len(Xt), MOVED_ROWS)], power, sizes)
+    ranges = np.maximum(np.ptp(fixed, axis=0), 2 * np.sqrt(source[1]))
+    mean, variance = np.where((target[1] > ranges**2) & (source[1] > 0), target, source)
+    factors = _inverse_deviations(mean, variance)
+    fixed = (fixed - source[0]) * _inverse_deviations(*source)
+    return mean - nearest_shift(fixed, (moved - mean) * factors) * np.sqrt(variance), factors
 
 
 @shared
