@@ -32,6 +32,7 @@ parameters:
   width: {low: 0.4, high: 2.0, log: true, default: 1.0, cheap: true}
   neighbours: {choices: [8, 3, 1], cheap: true}
   n_estimators: 60
+  known_only: true
 # The first 64 trials vote, so they are a fixed and mixed company. Each line is one view of the
 # data with four learners. The plain baselines come first, so that a small budget has them.
 # With one source, `sources` is left out.

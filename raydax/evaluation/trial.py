@@ -40,15 +40,21 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
     Returns what the scores see, and by a `Trial`'s names the arrays that it keeps.
     """
     labels, context = task.labels[draw.source_rows], task.context(draw)
-    Xs, Xt = pipeline.scale(task.source, task.target, task.sources)
-    reduced = pipeline.reduce(_drawn(Xs, draw.source_rows), _drawn(Xt, draw.target_rows))
+    known = pipeline.select(task.source, task.labels, task.target)
+    target, fitted = _drawn(task.target, known), np.isin(draw.target_rows, known)
+    rows = known.searchsorted(draw.target_rows[fitted])
+    Xs, Xt = pipeline.scale(task.source, target, task.sources)
+    reduced = pipeline.reduce(_drawn(Xs, draw.source_rows), _drawn(Xt, rows))
     Zs, Zt = pipeline.adapt(reduced[0], labels, reduced[1])
     if not (is_finite(Zs) and is_finite(Zt)):
         raise FloatingPointError("the adapter gave values that are not finite")
     sources = None if task.sources is None else task.sources[draw.source_rows]
     weighted = pipeline.weighted(context, reduced, sources)
     source_margins = pipeline.validate(reduced, (Zs, Zt), labels, draw.folds, weighted)
-    margins = source_margins, pipeline.learner_.margins(Zt, source_margins.shape[1])
+    predicted = (
+        Zt if fitted.all() else pipeline.embed(_drawn(task.target, draw.target_rows), "target")
+    )
+    margins = source_margins, pipeline.learner_.margins(predicted, source_margins.shape[1])
     if any(np.isnan(side).any() for side in margins):
         raise FloatingPointError("the learner gave values that are not numbers")
     metric = metric_named(task.metric, task.kind == "regression")
@@ -61,20 +67,20 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
         calibration = kept["calibration"] = fit_calibration(source_margins, labels, context.weights)
         for place, name in enumerate(("source_scores", "target_scores")):
             kept[name] = packed(margins[place], calibration)
-            chances = probabilities[place] = unpacked(kept[name])
-            if (weights := metric.class_weights(chances, rare)) is not None:
-                predictions[place] = (chances * weights).argmax(axis=1)
+            found = probabilities[place] = unpacked(kept[name])
+            if (weights := metric.class_weights(found, rare)) is not None:
+                predictions[place] = (found * weights).argmax(axis=1)
     evidence = Evidence(
         source=_drawn(_unmarked(task.source, task), draw.source_rows),
-        target=_drawn(_unmarked(task.target, task), draw.target_rows),
+        target=_drawn(_unmarked(target, task), rows),
         labels=labels,
         adapted_source=Zs,
         adapted_target=Zt,
         source_predictions=predictions[0],
-        target_predictions=predictions[1],
+        target_predictions=predictions[1][fitted],
         pipeline=pipeline,
         source_probabilities=probabilities[0],
-        target_probabilities=probabilities[1],
+        target_probabilities=None if probabilities[1] is None else probabilities[1][fitted],
         weights=context.weights,
         metric=metric,
         few_columns=task.conventions.few_columns,

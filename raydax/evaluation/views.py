@@ -44,9 +44,11 @@ def _plane(Xs: np.ndarray, Xt: np.ndarray) -> Plane:
 
 def _adapt(pipeline: Pipeline, task: Task) -> tuple[np.ndarray, np.ndarray]:
     draw = task.draws[0]
-    Xs, Xt = pipeline.scale(task.source, task.target, task.sources)
-    Xs, Xt = pipeline.reduce(Xs[draw.source_rows], Xt[draw.target_rows])
-    return pipeline.adapt(Xs, task.labels[draw.source_rows], Xt)
+    known = pipeline.select(task.source, task.labels, task.target)
+    Xs, Xt = pipeline.scale(task.source, task.target[known], task.sources)
+    Xs, Xt = pipeline.reduce(Xs[draw.source_rows], Xt[np.isin(known, draw.target_rows)])
+    Zs = pipeline.adapt(Xs, task.labels[draw.source_rows], Xt)[0]
+    return Zs, pipeline.embed(task.target[draw.target_rows], "target")
 
 
 def view_of(task: Task, setting: Setting) -> View:

@@ -30,6 +30,7 @@ from raydax.methods.refinement import Refinement
 from raydax.methods.scaling import Scaler
 from raydax.methods.sources import TREATMENTS, aligned, row_weights
 from raydax.methods.statistics import take_rows, unit_rows
+from raydax.methods.strangers import known_rows
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -64,6 +65,8 @@ class Pipeline(BaseEstimator):
         Steps for spectra and heavy tails, which come first of all.
     treatment : {"pool", "align", "weight", "align-weight"}
         What a search does with several sources. `fit` takes one source, so it has no effect there.
+    known_only : bool
+        Adapt only to the target's rows that seem to be of the source's classes.
 
     Attributes
     ----------
@@ -74,6 +77,7 @@ class Pipeline(BaseEstimator):
     """
 
     treatment = "pool"
+    known_only = False
     preparation: Preparation | None = None
     preparation_: Adapter | None = None
 
@@ -88,6 +92,7 @@ class Pipeline(BaseEstimator):
         refinement: Refinement | None = None,
         preparation: Preparation | None = None,
         treatment: str = "pool",
+        known_only: bool = False,
     ) -> None:
         self.adapter = adapter
         self.learner = learner
@@ -97,6 +102,11 @@ class Pipeline(BaseEstimator):
         self.refinement = refinement
         self.preparation = preparation
         self.treatment = treatment
+        self.known_only = known_only
+
+    def select(self, Xs: np.ndarray, y: np.ndarray, Xt: np.ndarray) -> np.ndarray:
+        """The numbers of the target's rows that the other stages are to be fitted on."""
+        return known_rows(Xs, y, Xt) if self.known_only else np.arange(len(Xt))
 
     def scale(self, Xs: np.ndarray, Xt: np.ndarray, sources: np.ndarray | None = None) -> Pair:
         check_choice("sources", self.treatment, TREATMENTS)
@@ -164,6 +174,8 @@ class Pipeline(BaseEstimator):
         context: Context = PLAIN,
         sources: np.ndarray | None = None,
     ) -> Self:
+        if len(known := self.select(Xs, y, Xt)) < len(Xt):
+            Xt = take_rows(Xt, known)
         # Each stage's input is let go as soon as the next exists, which matters on large data.
         Xs, Xt = self.scale(Xs, Xt, sources)
         Xs, Xt = self.reduce(Xs, Xt)

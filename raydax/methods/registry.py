@@ -25,7 +25,8 @@ from raydax.spec.adapters import ADAPTERS
 from raydax.spec.space import Setting, Space, Value
 
 SOURCES_KEY = "sources"
-PIPELINE_KEYS = ("adapter", "classifier", "regressor", "dim", "pca_dim", "unit_rows", SOURCES_KEY)
+_OWN_KEYS = ("dim", "pca_dim", "unit_rows", "known_only", SOURCES_KEY)
+PIPELINE_KEYS = ("adapter", "classifier", "regressor", *_OWN_KEYS)
 CLASS_LIMIT_KEY = "most_classes"
 MARKS_KEY = "mark_empty"
 
@@ -105,6 +106,7 @@ def build_pipeline(
         refinement=Refinement(**given["refinement"]),
         preparation=Preparation(**given["preparation"]) if given["preparation"] else None,
         treatment=own.get(SOURCES_KEY, "pool"),
+        known_only=own.get("known_only", False),
     )
 
 
