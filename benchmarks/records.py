@@ -91,9 +91,10 @@ def real_pairs(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, FieldPa
         for number, whole in enumerate(field_pairs(data_dir / folder, family == BACKWARDS)):
             if family not in CUTS:
                 yield whole, whole
-            elif family == "narrow" or whole.place < CUT_PAIRS:
-                if pair := CUTS[family](whole, np.random.default_rng(number)):
-                    yield pair, replace(whole, y_target=whole.y) if "same" in family else whole
+            elif (family == "narrow" or whole.place < CUT_PAIRS) and (
+                pair := CUTS[family](whole, np.random.default_rng(number))
+            ):
+                yield pair, replace(whole, y_target=whole.y) if "same" in family else whole
 
 
 def pairs_of(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, Callable[[], Dataset]]]:

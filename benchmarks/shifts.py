@@ -220,6 +220,32 @@ def faint(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
         yield pair(f"{columns}-skewed", source, _recalibrated(skew(target, rng), rng, 0.6))
 
 
+def blobs(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
+    """Gaussian classes in few columns; the target is offset, recalibrated, or of one class."""
+    rng = np.random.default_rng([seed, 9])
+    for classes, columns, apart in (
+        (2, 4, 0.8),
+        (2, 10, 1.0),
+        (3, 3, 2.0),
+        (4, 8, 1.0),
+        (6, 20, 0.7),
+    ):
+        y = rng.integers(classes, size=400)
+        X = rng.normal(0, apart, (classes, columns))[y] + rng.normal(size=(400, columns))
+        source, target = halves((X, y), rng)
+        one = take(target, target[1] == 0)
+        targets = {
+            "nudged": (target[0] + 0.7, target[1]),
+            "offset": (target[0] + 3, target[1]),
+            "shrunk": (target[0] / 3 + 1, target[1]),
+            "recalibrated": _recalibrated(take(target, np.arange(50)), rng, 1.0),
+            "one-class": one,
+            "one-class-recalibrated": _recalibrated(one, rng, 0.5),
+        }
+        for name, rows in targets.items():
+            yield pair(f"{classes}x{columns}-{name}", source, rows)
+
+
 def harmful(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
     """Only the choice of rows differs, so aligning the domains does harm."""
     rng = np.random.default_rng([seed, 5])
@@ -268,6 +294,7 @@ FAMILIES: dict[str, Family] = {
     "pixels": pixels,
     "tables": tables,
     "faint": faint,
+    "blobs": blobs,
     "harmful": harmful,
     "regression": regression,
 }

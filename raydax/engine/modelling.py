@@ -8,7 +8,8 @@ import numpy as np
 from raydax.data.own import OwnData
 from raydax.engine.problem import Problem
 from raydax.engine.studies.worker import one_thread
-from raydax.evaluation.assessment import Taught, assessed, estimated
+from raydax.evaluation.assessment.estimate import Taught, estimated
+from raydax.evaluation.assessment.summary import assessed
 from raydax.evaluation.decision import decide
 from raydax.evaluation.ensemble import Ensemble
 from raydax.evaluation.model import Model

@@ -1,11 +1,10 @@
 """What a user should know about an ensemble's predictions, in sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from raydax.evaluation.agreement import output_spread
-from raydax.evaluation.records import Trial
 from raydax.evaluation.scores import OVERLAP, SHARE_GAP
 from raydax.evaluation.shift import class_shares, share_gap
 
@@ -15,8 +14,7 @@ LEAST_AGREEMENT = 0.75
 COLLAPSED_SHARE = 0.95
 COLLAPSED_CLASSES = 1 / 3
 COLLAPSED_SPREAD = 0.2
-NARROW_SPREAD = 0.75
-SPREAD_WITNESSES = 8
+NARROW = 0.8
 
 
 def _shares(vote: np.ndarray, source_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -29,9 +27,7 @@ def notes(
 ) -> tuple[str, ...]:
     said = []
     if dont_adapt:
-        said.append(
-            "Don't adapt: the best trial, and at least half of the good ones, are unadapted."
-        )
+        said.append("Don't adapt: the evidence is for leaving the target as it is.")
     if scores.get(OVERLAP, 0) >= FULL_OVERLAP:
         said.append("The target's rows lie among the source's, so there is little to align.")
     if SHARE_GAP in scores:
@@ -48,13 +44,13 @@ def notes(
 
 
 def warnings(
-    vote: np.ndarray, source_labels: np.ndarray, agreements: np.ndarray
+    vote: np.ndarray, source_labels: np.ndarray, agreements: np.ndarray, narrow: bool
 ) -> tuple[str, ...]:
-    """`agreements`: each member's with the `vote`."""
+    """`agreements`: each member's with the `vote`. `narrow`: the target is thought to be so."""
     said = []
-    if collapse := _collapse(vote, source_labels):
+    if narrowed := not narrow and collapse(vote, source_labels):
         said.append(
-            f"The predictions have collapsed: {collapse}. Unless the target is really that narrow, "
+            f"The predictions have collapsed: {narrowed}. Unless the target is really that narrow, "
             "the model has failed."
         )
     if agreements.mean() < LEAST_AGREEMENT:
@@ -65,36 +61,21 @@ def warnings(
     return tuple(said)
 
 
-def narrow_batch(trials: Sequence[Trial], members: Sequence[Trial]) -> tuple[str, ...]:
-    """Centring gives a batch of only high outputs the source's mean. Its small spread betrays it.
-
-    The witnesses are the best trials that do not stretch the target to the source's spread.
-    """
-    centred = np.mean([trial.setting.get("scaling") in ("domain", "centre") for trial in members])
-    witnesses = sorted(
-        (trial for trial in trials if trial.setting.get("scaling") in ("centre", "source", "none")),
-        key=lambda trial: -trial.scores["source-cv"],
-    )
-    ratios = [
-        output_spread(trial.predictions) / (output_spread(trial.source_scores) or 1.0)
-        for trial in witnesses[:SPREAD_WITNESSES]
-        if trial.source_scores is not None
-    ]
-    if centred < 0.5 or not ratios or (ratio := np.median(ratios)) >= NARROW_SPREAD:
-        return ()
-    return (
-        f"The target looks like a narrow batch: it varies only {ratio:.0%} as much as the source. "
-        "The model centres it on the source's average, so if it holds mostly high or mostly low "
-        "values, every prediction is off by the same amount. A few labelled rows will show that.",
-    )
-
-
 def _effective_classes(shares: np.ndarray) -> float:
     present = shares[shares > 0]
     return float(np.exp(-present @ np.log(present)))
 
 
-def _collapse(vote: np.ndarray, source_labels: np.ndarray) -> str | None:
+def is_narrow(vote: np.ndarray, on_source: np.ndarray) -> bool:
+    """Whether the predictions vary clearly less than the source's, or favour another class."""
+    if vote.ndim == 2:
+        return output_spread(vote) < NARROW * output_spread(on_source)
+    return (
+        bool(collapse(vote, on_source)) or share_gap(*_shares(vote, on_source)) > NOTABLE_SHARE_GAP
+    )
+
+
+def collapse(vote: np.ndarray, source_labels: np.ndarray) -> str | None:
     if source_labels.ndim == 2:
         spread, expected = output_spread(vote), output_spread(source_labels)
         if spread < COLLAPSED_SPREAD * expected:

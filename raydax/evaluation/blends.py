@@ -13,7 +13,7 @@ from raydax.spec.space import Setting
 # Later trials are steered, and would vote for whatever the sampler has settled on.
 VOTERS = 64
 UNADAPTED_VOTERS = 5
-SAY_SCALE = 0.25
+WEIGHT_SCALE = 0.25
 
 Scores = dict[str, np.ndarray]
 
@@ -32,12 +32,12 @@ FOR_CLASSES, FOR_QUANTITIES = Weights(0.5, 1.0, 1.0, 2.0, 4.0), Weights(1.0, 4.0
 
 
 def consensus(scores: Scores, agreement: Agreement) -> np.ndarray:
-    """Each trial's mean agreement with the voters. One that fails on the source has little say."""
+    """Each trial's mean agreement with the voters. One that fails on the source counts less."""
     voters = range(min(VOTERS, len(agreement.predictions)))
-    quality, say = scores.get("source-cv"), None
+    quality, weights = scores.get("source-cv"), None
     if quality is not None:
-        say = np.exp((quality[voters] - quality[voters].max()) / SAY_SCALE)
-    return np.average([agreement.with_trial(place) for place in voters], axis=0, weights=say)
+        weights = np.exp((quality[voters] - quality[voters].max()) / WEIGHT_SCALE)
+    return np.average([agreement.with_trial(place) for place in voters], axis=0, weights=weights)
 
 
 def _best_unadapted(scores: Scores, settings: list[Setting]) -> list[int]:
@@ -50,7 +50,7 @@ def _attainable_kappa(scores: Scores) -> float:
     return float(np.quantile(scores["neighbours"][:VOTERS], 0.9))
 
 
-def _belief(scores: Scores) -> np.ndarray:
+def belief(scores: Scores) -> np.ndarray:
     """In a model of the source: overlap², and less where standardising each domain raises that."""
     overlap, scaled = scores[OVERLAP], scores.get(SCALED_OVERLAP, scores[OVERLAP])
     return overlap**3 / np.maximum(np.maximum(overlap, scaled), 1e-9)
@@ -72,7 +72,7 @@ def blended(
     if reference := _best_unadapted(scores, settings):
         closeness = np.mean([agreement.with_trial(place) for place in reference], axis=0)
         # A shift too faint for the overlap can still throw outputs out of all known range.
-        blend += weights.caution * _belief(scores) * agreement.within_range(reference) * closeness
+        blend += weights.caution * belief(scores) * agreement.within_range(reference) * closeness
     if agreement.regression:
         return blend
     kappa = max(_attainable_kappa(scores), 0)

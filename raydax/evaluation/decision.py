@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from raydax.evaluation.blends import VOTERS
 from raydax.evaluation.calibration import unpacked
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Prediction, Trial
+from raydax.evaluation.scores import OVERLAP
+from raydax.evaluation.selection import Choice
 from raydax.evaluation.voting import combine
 from raydax.geometry.moments import spread_rows
 
 COVERAGE = 0.9
 SPREAD_WEIGHT = 2.0
+# Away from the source the rule may differ too: by this much of what it misses there, at most.
+NEW_RULE = 1.3
 LEAD = 1e-3
 COMPARED_CELLS = 4000
 SHARPNESSES = np.geomspace(1, 0.3, 9)
@@ -28,6 +33,7 @@ class Decision:
     sharpness: the power, at most 1, to which their mean is raised.
     class_weights (classes,): if given, argmax(probabilities · weights) decides, and not the vote.
     residuals (outputs,): half the 90% interval's width, less twice the members' spread in a row.
+    offset (outputs,): added to the median. reach (outputs,): of an error that all rows may share.
     """
 
     regression: bool
@@ -35,6 +41,8 @@ class Decision:
     class_weights: np.ndarray | None = None
     residuals: np.ndarray | None = None
     sharpness: float = 1.0
+    offset: np.ndarray | None = None
+    reach: np.ndarray | None = None
 
     def of_trials(self, members: Sequence[Trial]) -> Prediction:
         scores = None
@@ -48,6 +56,8 @@ class Decision:
         if self.residuals is not None:
             spread = np.abs(answers - values).mean(axis=0)
             half_widths = np.maximum(self.residuals + SPREAD_WEIGHT * spread, spread)
+            if self.offset is not None and self.reach is not None:
+                values, half_widths = values + self.offset, np.hypot(half_widths, self.reach)
             return Prediction(values, agreement, half_widths=half_widths)
         if scores is None:
             return Prediction(values, agreement)
@@ -56,7 +66,7 @@ class Decision:
             return Prediction(values, agreement, _led_by(probabilities, values))
         values = (probabilities * self.class_weights).argmax(axis=-1)
         own = (_tempered(unpacked(one), self.sharpness) * self.class_weights for one in scores)
-        agreement = np.mean([chances.argmax(axis=-1) == values for chances in own], axis=0)
+        agreement = np.mean([each.argmax(axis=-1) == values for each in own], axis=0)
         return Prediction(values, agreement, probabilities)
 
 
@@ -82,12 +92,12 @@ def _first_draws(trials: Sequence[Trial], name: str) -> np.ndarray:
     return np.array([getattr(trial, name)[0] for trial in trials])
 
 
-def _residuals(members: Sequence[Trial], pair: Pair) -> np.ndarray:
+def _residuals(members: Sequence[Trial], pair: Pair, spread_weight: float) -> np.ndarray:
     """The conformal quantile of the source's out-of-fold errors, less what the spread explains."""
     outputs, rows = _first_draws(members, "source_scores"), pair.source_rows
     median = np.median(outputs, axis=0)
     spread = np.abs(outputs - median).mean(axis=0)
-    misses = np.abs(median - pair.source_labels[rows]) - SPREAD_WEIGHT * spread
+    misses = np.abs(median - pair.source_labels[rows]) - spread_weight * spread
     level = min(COVERAGE * (1 + 1 / len(misses)), 1)
     weights = None if pair.source_weights is None else pair.source_weights[rows] + 1e-12
     return np.quantile(misses, level, axis=0, weights=weights, method="inverted_cdf")
@@ -104,13 +114,21 @@ def _sharpness(members: Sequence[Trial], committee: Sequence[Trial]) -> float:
     return float(min(SHARPNESSES, key=lambda s: np.sum((_tempered(ours, s) - theirs) ** 2)) ** 0.5)
 
 
-def decide(members: Sequence[Trial], committee: Sequence[Trial], pair: Pair) -> Decision:
+def decide(
+    members: Sequence[Trial], committee: Sequence[Trial], pair: Pair, choice: Choice | None = None
+) -> Decision:
     """How these `members` answer together. The `committee` is all that they were chosen from."""
     decision = Decision(pair.regression)
     if any(trial.source_scores is None for trial in committee):
         return decision
     if pair.regression:
-        return replace(decision, residuals=_residuals(members, pair))
+        decision = replace(decision, residuals=_residuals(members, pair, SPREAD_WEIGHT))
+        if choice is None or not choice.offset:
+            return decision
+        apart = 1 - members[0].scores[OVERLAP]
+        new_rule = NEW_RULE * np.sqrt(apart) * _residuals(members, pair, 0)
+        reach = np.hypot(ndtri((1 + COVERAGE) / 2) * np.array(choice.doubt), new_rule)
+        return replace(decision, offset=np.array(choice.offset), reach=reach)
     calibrations = np.array([trial.calibration for trial in members])
     sharpness = _sharpness(members, committee) if len(committee) > 1 else 1.0
     decision = replace(decision, calibrations=calibrations, sharpness=sharpness)

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ import pandas as pd
 
 from raydax.data.own import read_new_rows
 from raydax.errors import InputError
+from raydax.evaluation.assessment.columns import Gaps
 from raydax.evaluation.assessment.drift import drift
-from raydax.evaluation.assessment.unfamiliar import unfamiliar
+from raydax.evaluation.assessment.unfamiliar import RESTS_ON_UNKNOWN, unfamiliar, unknown_share
 from raydax.evaluation.ensemble import Ensemble
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.voting import confidence
@@ -139,9 +140,24 @@ class Model:
     def output_names(self, outputs: int) -> Sequence[object]:
         return self.options.label if len(self.options.label) == outputs else range(outputs)
 
-    def table_of(self, features: np.ndarray, ids: np.ndarray | None = None) -> pd.DataFrame:
-        """The same, from encoded features. `spread` is how far the members stray, on average."""
+    def unknown_in(self, features: np.ndarray, gaps: Gaps) -> np.ndarray:
+        """(rows,): how far each prediction rests on empty cells and unknown categories."""
+        return unknown_share(self.encoder.unknown(features, gaps), self.familiar or {})
+
+    def predicted(self, features: np.ndarray, unknown: np.ndarray) -> Prediction:
+        """The ensemble's, with intervals that allow for any value in the `unknown_in` cells."""
         predicted = self.ensemble.predict(features)
+        if predicted.half_widths is None:
+            return predicted
+        # 90% of a normal distribution lie within twice its mean deviation.
+        spread = self.ensemble.label_spread_ / np.sqrt(predicted.values.shape[1])
+        reach = 2 * spread * np.sqrt(unknown)[:, None]
+        return replace(predicted, half_widths=np.hypot(predicted.half_widths, reach))
+
+    def table_of(self, features: np.ndarray, ids: np.ndarray | None, gaps: Gaps) -> pd.DataFrame:
+        """`predict_table`, from encoded features. `spread` is how far the members stray."""
+        unknown = self.unknown_in(features, gaps)
+        predicted = self.predicted(features, unknown)
         assert predicted.agreement is not None
         spread = self.ensemble.label_spread_ if self.classes is None else None
         columns: dict[str, Any] = self._by_output("prediction", predicted.values)
@@ -152,7 +168,9 @@ class Model:
             columns["objective"] = ORACLE
         columns |= self._uncertainty(predicted)
         if self.familiar is not None:
-            columns["unfamiliar"] = unfamiliar(features, self.familiar)
+            columns["unfamiliar"] = unfamiliar(features, self.familiar) | (
+                unknown > RESTS_ON_UNKNOWN
+            )
         table = pd.DataFrame(columns)
         if ids is not None:
             name = str(self.options.id)
@@ -165,9 +183,9 @@ class Model:
             return low | self._by_output("high", predicted.values + predicted.half_widths)
         if predicted.probabilities is None or self.classes is None:
             return {}
-        chances = np.round(predicted.probabilities, PROBABILITY_DIGITS)
-        own = {"probability": chances[np.arange(len(chances)), predicted.values]}
-        return own | {f"p_{c}": p for c, p in zip(self.classes.tolist(), chances.T, strict=True)}
+        rounded = np.round(predicted.probabilities, PROBABILITY_DIGITS)
+        own = {"probability": rounded[np.arange(len(rounded)), predicted.values]}
+        return own | {f"p_{c}": p for c, p in zip(self.classes.tolist(), rounded.T, strict=True)}
 
     def _by_output(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
         values = self._as_given(values)
@@ -176,12 +194,12 @@ class Model:
         names = self.output_names(values.shape[1])
         return {f"{name}_{n}": column for n, column in zip(names, values.T, strict=True)}
 
-    def _read(self, rows: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    def _read(self, rows: Any) -> tuple[np.ndarray, np.ndarray | None, Gaps]:
         remarks = Remarks()
         features, ids = read_new_rows(rows, self.encoder, self.options, remarks)
         if warning := self.drift_of(features, remarks):
             warnings.warn(warning, stacklevel=3)
-        return features, ids
+        return features, ids, remarks.gaps
 
     def _as_given(self, values: np.ndarray) -> np.ndarray:
         if self.classes is not None:

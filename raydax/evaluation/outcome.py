@@ -79,7 +79,9 @@ def _pooled(same_setting: Sequence[Trial]) -> Trial:
     names = common_scores(same_setting)
     scores = {name: float(np.mean([t.scores[name] for t in same_setting])) for name in names}
     predictions = np.concatenate([trial.predictions for trial in same_setting], axis=1)
-    return replace(first, scores=scores, predictions=predictions, target_scores=None)
+    return replace(
+        first, scores=scores, predictions=predictions, source_scores=None, target_scores=None
+    )
 
 
 def conclude(
@@ -138,7 +140,7 @@ def _graded(
     for name, numbers in chosen.items():
         members = [trials[number] for number in numbers]
         committee = list(complete.values()) if name == "ensemble" else members
-        decision = decide(members, committee, pair)
+        decision = decide(members, committee, pair, choice if name == "ensemble" else None)
         by_draw = pair.grades(decision.of_trials(members)) if grades else None
         weights = choice.weights if choice and name == "ensemble" else (1.0,)
         selections[name] = Selection(numbers, decision, by_draw, weights)

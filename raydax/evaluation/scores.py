@@ -17,7 +17,7 @@ from raydax.spec.objectives import BLEND, CONSENSUS, CUSTOM, ORACLE, is_import_p
 
 # Facts about the pair. Every trial's record carries them, so that choosing needs no data.
 FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP = "overlap", "scaled-overlap", "share-gap"
-TRANSFER = "transfer"
+TRANSFER, MOVE = "transfer", "move"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,8 @@ def _score(
 
 def _source_quality(evidence: Evidence, emphasis: np.ndarray | None = None) -> float:
     labels, predictions = evidence.labels, evidence.source_predictions
-    chances = evidence.source_probabilities
-    answers = Answers(labels, predictions, chances, evidence.weights, evidence.rare)
+    probabilities = evidence.source_probabilities
+    answers = Answers(labels, predictions, probabilities, evidence.weights, evidence.rare)
     return (evidence.metric or metric_named(None, is_regression(labels))).quality(answers, emphasis)
 
 
@@ -176,6 +176,14 @@ def scaled_overlap(evidence: Evidence) -> float:
     return shift.scaled_overlap(evidence.source, evidence.target)
 
 
+@_score(MOVE, (BLEND,))
+def move(evidence: Evidence) -> float:
+    """How far scaling moves the target against the source, in the mean square of its units."""
+    scaler = evidence.pipeline.scaler_
+    gap = (scaler.means_["target"] - scaler.means_["source"]) * scaler.factors_["source"]
+    return np.sqrt(np.mean(gap**2))
+
+
 def _applying(regression: bool) -> dict[str, tuple[str, ...]]:
     under = {name: s.quantities if regression else s.classes for name, s in SCORES.items()}
     return {name: objectives for name, objectives in under.items() if objectives is not None}
@@ -183,7 +191,7 @@ def _applying(regression: bool) -> dict[str, tuple[str, ...]]:
 
 def label_free(regression: bool = False) -> list[str]:
     """The names that `--objective` takes, `oracle` aside."""
-    scores = [name for name in _applying(regression) if name not in FACTS]
+    scores = [name for name in _applying(regression) if name not in (*FACTS, MOVE)]
     return [BLEND, CONSENSUS, *scores]
 
 

@@ -6,37 +6,53 @@ from raydax.geometry.kernels import squared_distances
 from raydax.geometry.moments import spread_rows
 
 NEIGHBOURS, STEPS = 3, 12
-FIXED_ROWS, MOVED_ROWS = 1500, 200
-# Rows that are already in place gain a little too, by drifting to where the others are dense.
-LEAST_GAIN = 0.12
+FIXED_ROWS, MOVED_ROWS = 1000, 200
+# Rows that are already in place gain a little too, by drifting to where the others are dense. So
+# a move must cut the distances, and also cut them relative to the spacing where the rows land.
+LEAST_GAINS = np.array([0.12, 0.06])
 
 
-def neighbour_distance(fixed: np.ndarray, rows: np.ndarray | None = None) -> float:
-    """The median, over `rows` (m, D), of the mean distance to the 3 nearest of `fixed` (n, D).
+class Registration:
+    """Of other rows onto a sample of the `fixed` ones (n, D).
 
-    With no `rows`, that of the fixed rows to each other.
+    spacing (sample,): each fixed row's mean distance from its 3 nearest others.
     """
-    fixed = fixed[spread_rows(len(fixed), FIXED_ROWS)]
-    asked = fixed if rows is None else rows
-    distances = squared_distances(asked[spread_rows(len(asked), MOVED_ROWS)], fixed)
-    first = int(rows is None and len(fixed) > 1)
-    return float(np.median(np.sqrt(np.sort(distances)[:, first : first + NEIGHBOURS]).mean(axis=1)))
 
+    def __init__(self, fixed: np.ndarray) -> None:
+        self.fixed = fixed[spread_rows(len(fixed), FIXED_ROWS)]
+        self.count = max(min(NEIGHBOURS, len(self.fixed) - 1), 1)
+        own = np.sqrt(np.sort(squared_distances(self.fixed, self.fixed))[:, : self.count + 1])
+        spacing = own.sum(axis=1) / self.count
+        # Rows that repeat have none, and a ratio needs some.
+        self.spacing = np.maximum(spacing, 0.1 * spacing.mean() + 1e-9)
 
-def nearest_shift(fixed: np.ndarray, moved: np.ndarray) -> np.ndarray:
-    """The translation (D,) that lays `moved` (m, D) on its nearest rows of `fixed` (n, D).
+    def distances(self, rows: np.ndarray) -> np.ndarray:
+        """Two medians of a row's mean distance from its 3 nearest fixed rows, (2,).
 
-    It is found by iterating closest points from no translation, and stays 0 unless it cuts the
-    `neighbour_distance` by 12%.
-    """
-    fixed = fixed[spread_rows(len(fixed), FIXED_ROWS)]
-    moved = moved[spread_rows(len(moved), MOVED_ROWS)]
-    count, shift = min(NEIGHBOURS, len(fixed)), np.zeros(fixed.shape[1])
-    distances = squared_distances(moved, fixed)
-    for _ in range(STEPS):
-        # ‖x + s − y‖² = ‖x − y‖² − 2 s·y + what does not depend on y
-        nearest = np.argpartition(distances - 2 * fixed @ shift, count - 1)[:, :count]
-        shares = np.bincount(nearest.ravel(), minlength=len(fixed)) / nearest.size
-        shift = shares @ fixed - moved.mean(axis=0)
-    before, after = (neighbour_distance(fixed, rows) for rows in (moved, moved + shift))
-    return shift if after < (1 - LEAST_GAIN) * before else np.zeros_like(shift)
+        The first is relative to the usual spacing, the second to that of those three.
+        """
+        squares = squared_distances(rows[spread_rows(len(rows), MOVED_ROWS)], self.fixed)
+        nearest = self._nearest(squares)
+        found = np.sqrt(np.take_along_axis(squares, nearest, axis=1)).mean(axis=1)
+        spacings = np.median(self.spacing), self.spacing[nearest].mean(axis=1)
+        return np.array([np.median(found / spacing) for spacing in spacings])
+
+    def shift(self, rows: np.ndarray) -> np.ndarray:
+        """The translation (D,) that lays `rows` (m, D) on their nearest fixed rows.
+
+        It iterates closest points from no translation, and is 0 unless it clearly gains.
+        """
+        rows, shift = rows[spread_rows(len(rows), MOVED_ROWS)], np.zeros(rows.shape[1])
+        # Among many columns a few central rows are nearest to all, and would attract everything.
+        handicaps = np.minimum(self.spacing, np.median(self.spacing)) ** 2
+        squares = squared_distances(rows, self.fixed) - handicaps
+        for _ in range(STEPS):
+            # ‖x + s − y‖² = ‖x − y‖² − 2 s·y + what does not depend on y
+            nearest = self._nearest(squares - 2 * self.fixed @ shift)
+            shares = np.bincount(nearest.ravel(), minlength=len(self.fixed)) / nearest.size
+            shift = shares @ self.fixed - rows.mean(axis=0)
+        gains = self.distances(rows + shift) < (1 - LEAST_GAINS) * self.distances(rows)
+        return shift * gains.all()
+
+    def _nearest(self, squares: np.ndarray) -> np.ndarray:
+        return np.argpartition(squares, self.count - 1)[:, : self.count]

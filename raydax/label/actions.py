@@ -89,10 +89,12 @@ def ask_in_terminal(problem: Problem, path: Path, uri: str | None) -> None:
 def _predictions(run: Run, folder: OnDisk) -> pd.DataFrame:
     """predictions.csv; or if that is behind, what it will hold."""
     search, name, labels = run.search, "predictions.csv", folder.labels()
+    own = run.problem.own
+    assert own is not None
     if search.manifest.status == "finished" and not search.unlearnt and folder.owns(name):
-        has_ids = run.problem.own is not None and run.problem.own.ids is not None
+        has_ids = own.ids is not None
         return read_predictions(folder.path / name, has_ids, run.posterior(labels).classes)
-    return run.model(labels).table_of(run.problem.target.features)
+    return run.model(labels).table_of(run.problem.target.features, None, own.gaps)
 
 
 def _learn(run: Run, folder: OnDisk, uri: str | None) -> None:

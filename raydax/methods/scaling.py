@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from raydax.geometry.moments import spread_rows
-from raydax.geometry.registration import FIXED_ROWS, MOVED_ROWS, nearest_shift
+from raydax.geometry.registration import FIXED_ROWS, MOVED_ROWS, Registration
 from raydax.methods.base import Adapter, Side, check_choice, check_range
 from raydax.methods.memo import shared
 from raydax.methods.statistics import column_moments
@@ -120,7 +120,7 @@ def _nearest(
     mean, variance = np.where((target[1] > ranges**2) & (source[1] > 0), target, source)
     factors = _inverse_deviations(mean, variance)
     fixed = (fixed - source[0]) * _inverse_deviations(*source)
-    return mean - nearest_shift(fixed, (moved - mean) * factors) * np.sqrt(variance), factors
+    return mean - Registration(fixed).shift((moved - mean) * factors) * np.sqrt(variance), factors
 
 
 @shared

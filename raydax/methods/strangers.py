@@ -142,4 +142,4 @@ def _strange(
         apart = gap > max(APART * np.median(gaps[known]), BEYOND_CLASS * radius)
         return apart and (distinct or far)
 
-    return [island for island in np.flatnonzero(~claimed) if is_strange(islands == island)]
+    return [island for island in np.flatnonzero(~claimed).tolist() if is_strange(islands == island)]

@@ -74,7 +74,7 @@ def predict_file(
     encoder = replace(model.encoder, decimal=options.decimal, missing=tuple(missing))
     features, ids = read_new_rows(file, encoder, options, remarks)
     remarks.warnings += unheeded_reading(changes, remarks.heeded)
-    table = model.table_of(features, ids)
+    table = model.table_of(features, ids, remarks.gaps)
     remarks.warnings += filter(None, [model.drift_of(features, remarks)])
     if output:
         try:

@@ -78,7 +78,7 @@ def _write_model(folder: Folder, run: Run, labels: Labels) -> tuple[Model, pd.Da
         search.questions = run.ask(labels, QUESTIONS)
     if model.ensemble.correction:
         search.taught = _taught_selection(model, target, chosen.pair, rows)
-    predictions = model.table_of(target.features, own.ids)
+    predictions = model.table_of(target.features, own.ids, own.gaps)
     write_model(folder, model, predictions)
     folder.write_table("predictions.csv", predictions)
     if model.assessment:

@@ -39,7 +39,7 @@ def unlabelled(tmp_path_factory):
 def test_the_page_tells_the_summarys_story_in_order(unlabelled, page_in):
     page, summary = page_in(unlabelled.out), unlabelled.summary
     said = [summary["headline"], *summary["reasons"], summary["next_step"], summary["blind_spot"]]
-    treatment = summary.get("treatment") or summary["adaptation"]["sentence"]
+    treatment = summary["adaptation"]["sentence"]
     said += ["What changed between", "has one for each", treatment]
     places = [page.text.index(text.replace("`", "")) for text in (*said, "The search in detail")]
     assert places == sorted(places)

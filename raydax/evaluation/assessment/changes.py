@@ -106,8 +106,8 @@ def _importances(
         copy[:, column.features] = shuffled[:, column.features]
     predicted = ensemble.predict(np.concatenate(copies), side)
     if predicted.probabilities is not None:
-        chances = predicted.probabilities.reshape(*copies.shape[:2], -1)
-        return np.abs(chances[1:] - chances[0]).sum(axis=2).mean(axis=1) / 2
+        probabilities = predicted.probabilities.reshape(*copies.shape[:2], -1)
+        return np.abs(probabilities[1:] - probabilities[0]).sum(axis=2).mean(axis=1) / 2
     outputs = predicted.values.reshape(*copies.shape[:2], -1)
     moves = np.linalg.norm(outputs[1:] - outputs[0], axis=2).mean(axis=1)
     return np.minimum(moves / (2 * output_spread(outputs[0]) or np.inf), 1)

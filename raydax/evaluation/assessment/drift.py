@@ -20,9 +20,11 @@ LEAST_DRIFT = 0.15
 NAMED_COLUMNS = 5
 
 
-def remembered(source: np.ndarray, target: np.ndarray, sample: Sample) -> Profile:
+def remembered(
+    source: np.ndarray, labels: np.ndarray, target: np.ndarray, sample: Sample
+) -> Profile:
     """What a model keeps of its domains. `sample` is the target's."""
-    known = territory(source, target)
+    known = territory(source, labels, target)
     share = unfamiliar(target[sampled(target)], known).mean()
     return known | sample.profile() | {"unfamiliar": np.array([share])}
 

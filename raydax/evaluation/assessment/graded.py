@@ -90,7 +90,7 @@ def _of_classes(answers: Answers, names: Sequence[str]) -> dict[str, Any]:
     if size <= CONFUSED_CLASSES:
         counts = np.bincount(truth * size + answers.predictions, minlength=size**2)
         confusion = {"classes": names, "counts": counts.reshape(size, size)}
-    chances = answers.probabilities[np.arange(len(hits)), answers.predictions]
+    probabilities = answers.probabilities[np.arange(len(hits)), answers.predictions]
     return {
         "confusion": confusion,
         "recall": [
@@ -99,9 +99,9 @@ def _of_classes(answers: Answers, names: Sequence[str]) -> dict[str, Any]:
             if count
         ],
         "calibration": [
-            {"probability": chances[part].mean(), "rows": len(part)}
+            {"probability": probabilities[part].mean(), "rows": len(part)}
             | wilson(hits[part].mean(), len(part))._asdict()
-            for part in _bins(chances)
+            for part in _bins(probabilities)
         ],
     }
 

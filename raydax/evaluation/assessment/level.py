@@ -33,7 +33,9 @@ class Weights(NamedTuple):
 
 # By whether the task is a regression. benchmarks/verdict.py fits them.
 WEIGHTS = {
-    False: Weights(0.25, (0.03, 0.15, 0.72, 0.05), (0.03, 0.15, 0.19, 0.05)),
+    False: Weights(
+        0.25, (0.03, 0.15, 0.72, 0.05, 0.3, 0.3, 0.2), (0.03, 0.15, 0.19, 0.05, 0.1, 0, 1.0)
+    ),
     True: Weights(-0.54, (0.05, 1.45, 0.1), (0.05, 0.5, 0.1)),
 }
 
@@ -75,7 +77,7 @@ def from_level(level: np.ndarray, regression: bool) -> np.ndarray:
     return np.exp(-level) if regression else np.sin(np.clip(level, 0, np.pi / 2)) ** 2
 
 
-def own_chances(values: np.ndarray, probabilities: np.ndarray | None) -> np.ndarray:
+def own_probabilities(values: np.ndarray, probabilities: np.ndarray | None) -> np.ndarray:
     """The probability of each row's predicted class."""
     assert probabilities is not None
     return probabilities[np.arange(len(values)), values].clip(1e-3, 1 - 1e-3)
@@ -84,22 +86,28 @@ def own_chances(values: np.ndarray, probabilities: np.ndarray | None) -> np.ndar
 def terms_of(signs: Signs, predicted: Prediction) -> Terms:
     source = signs.source
     chance = 1.645 * np.sqrt(1 / len(source.truth) + 1 / len(predicted.values))
-    changed = signs.dissent if signs.changed is None else signs.changed
     regression = source.truth.ndim == 2
     held_out = () if signs.held_out is None else signs.held_out[~np.isnan(signs.held_out)]
     tested = tuple(to_level(each if regression else each / 100, regression) for each in held_out)
     if regression:
-        floor = 1e-9 * (distance(source.truth, source.truth.mean(axis=0)) or 1.0)
-        expected = float(np.hypot(error(source), signs.dissent)) + floor
-        widths = np.array([1, signs.apart, np.log1p(changed / expected)])
+        spread = distance(source.truth, source.truth.mean(axis=0)) or 1.0
+        known = float(np.hypot(error(source), signs.dissent)) + 1e-9 * spread
+        # A normal error's mean size is 0.8 of its deviation.
+        expected = float(np.linalg.norm([known, 0.8 * signs.doubt, spread * signs.unknown**0.5]))
+        widths = np.array([1, signs.apart, np.log(expected / known)])
         return Terms(True, to_level(expected, True), signs.apart, widths, 0.8 * chance, tested)
     assert predicted.probabilities is not None
-    expected = own_chances(predicted.values, predicted.probabilities).mean()
-    expected += signs.unfamiliar * (1 / predicted.probabilities.shape[1] - expected)
-    start = to_level(expected, False)
+    expected = own_probabilities(predicted.values, predicted.probabilities).mean()
+    guess = 1 / predicted.probabilities.shape[1]
+    # A stranger is wrong for certain, and any other unfamiliar row is a guess.
+    expected += signs.unfamiliar * (guess - expected) - signs.strangers * guess
+    start = to_level(expected * (1 - signs.doubt), False)
     on_source = to_level(accuracy(source) / 100, False)
-    widths = np.array([1, signs.apart**0.5, signs.dissent, changed])
-    return Terms(False, start, on_source - start, widths, chance / 2, tested)
+    changed = signs.dissent if signs.changed is None else signs.changed
+    doubts = signs.doubt**0.5, signs.unknown**0.5, signs.strangers
+    widths = np.array([1, signs.apart**0.5, signs.dissent, changed, *doubts])
+    move = on_source - start if not signs.strangers else min(on_source - start, 0)
+    return Terms(False, start, move, widths, chance / 2, tested)
 
 
 def _offsets_for(logits: np.ndarray, accuracies: np.ndarray) -> np.ndarray:
@@ -132,8 +140,8 @@ def _evidence_of_hits(
 ) -> np.ndarray:
     """The log likelihood of each accuracy. A miss on a row that the model doubted says little."""
     answers = labelled.answers
-    logits = special.logit(own_chances(predicted.values, predicted.probabilities)) / 2
-    theirs = special.logit(own_chances(answers.predictions, answers.probabilities)) / 2
+    logits = special.logit(own_probabilities(predicted.values, predicted.probabilities)) / 2
+    theirs = special.logit(own_probabilities(answers.predictions, answers.probabilities)) / 2
     sides = np.where(answers.predictions == answers.truth, 1, -1)
     odds = sides * (theirs + _offsets_for(logits, accuracies)[:, None])
     return special.log_expit(odds) @ labelled.worth

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from raydax.evaluation import advice
+from raydax.evaluation.agreement import Agreement
 from raydax.evaluation.baselines import NOT_ADAPTING, is_unadapted
 from raydax.evaluation.decision import mean_probabilities
 from raydax.evaluation.metrics import Answers
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.scores import OVERLAP
+from raydax.evaluation.selection import Choice
+from raydax.evaluation.shift import class_shares, share_gap
+from raydax.evaluation.voting import combine
 
 FEWEST_TRIALS = 8
 # What a search too narrow to tell is taken to have, between domains that are wholly apart.
@@ -25,8 +30,14 @@ class Signs:
     changed: how far it is from not adapting; None if nothing unadapted was tried.
     Those two are shares of the rows, or for quantities mean distances.
     varied: whether enough unlike trials were run for their agreement to mean anything.
-    unfamiliar: the share of the target's rows that are marked so, where the data is at hand.
+    doubt: how far off it is if the other reading is true, times the probability of that; for
+        quantities the deviation of their level.
+    narrow: whether the target seems to be a part of the source, and no fair sample.
+    agreement: the members' mean with their vote.
     held_out: with several sources, the members' mean accuracy or error on each; NaN if untested.
+
+    Where the data is at hand, as shares of the target's rows: those that are `unfamiliar`, the
+    `strangers` among them, and all that are `marked`. unknown: the mean of `unknown_share`.
     """
 
     source: Answers
@@ -34,8 +45,14 @@ class Signs:
     dissent: float
     changed: float | None
     varied: bool
-    unfamiliar: float = 0.0
+    doubt: float = 0.0
+    narrow: bool = False
+    agreement: float = 1.0
     held_out: np.ndarray | None = None
+    unfamiliar: float = 0.0
+    strangers: float = 0.0
+    marked: float = 0.0
+    unknown: float = 0.0
 
 
 def first_draw(predicted: Prediction) -> Prediction:
@@ -69,16 +86,22 @@ def source_answers(outcome: Outcome) -> Answers:
     weights = None if weights is None else weights[pair.source_rows]
     if pair.regression:
         return Answers(truth, np.median(scores, axis=0).astype(float), None, weights)
-    chances = mean_probabilities(scores)
+    probabilities = mean_probabilities(scores)
     leaning = outcome.selections[outcome.headline].decision.class_weights
-    decided = (chances if leaning is None else chances * leaning).argmax(axis=1)
-    return Answers(truth, decided, chances, weights, pair.rare)
+    decided = (probabilities if leaning is None else probabilities * leaning).argmax(axis=1)
+    return Answers(truth, decided, probabilities, weights, pair.rare)
 
 
 def signs_of(
-    outcome: Outcome, unadapted: Outcome | None = None, overlap: float | None = None
+    outcome: Outcome,
+    unadapted: Outcome | None = None,
+    overlap: float | None = None,
+    among: bool = False,
 ) -> Signs:
-    """`overlap` stands in where the trials did not record it. With neither, it counts as 0."""
+    """`overlap` stands in where the trials did not record it. With neither, it counts as 0.
+
+    among: whether the target's rows are as near to the source's as those are to each other.
+    """
     source, predicted = source_answers(outcome), first_draw(outcome.prediction())
     apart = 1 - outcome.members[0].scores.get(OVERLAP, overlap or 0.0)
     trials = [trial for trial in outcome.trials.values() if trial.complete]
@@ -94,7 +117,29 @@ def signs_of(
     dissent = dissent if varied else max(dissent, assumed * apart)
     tested = [trial.held_out for trial in outcome.members if trial.held_out is not None]
     held_out = np.mean(tested, axis=0) if tested else None
-    return Signs(source, apart, dissent, changed, varied, held_out=held_out)
+    agreement = Agreement(outcome.members, outcome.pair.source_labels)
+    agreed = agreement.with_predictions(agreement.vote(range(len(outcome.members)))).mean()
+    choice = outcome.choice or Choice(0, (), (), {})
+    narrow = choice.real > 0.5 or (among and not adapts(outcome))
+    doubt = _doubt(outcome, choice, predicted, narrow)
+    narrow &= advice.is_narrow(predicted.values, source.predictions)
+    return Signs(source, apart, dissent, changed, varied, doubt, narrow, float(agreed), held_out)
+
+
+def _doubt(outcome: Outcome, choice: Choice, predicted: Prediction, narrow: bool) -> float:
+    labels = outcome.pair.source_labels
+    if outcome.pair.regression:
+        return float(np.linalg.norm(choice.doubt))
+    if choice.rivals:
+        rivals = np.stack([outcome.trials[number].predictions[0] for number in choice.rivals])
+        # The rule was fitted to choose, and is too modest as a probability.
+        odds = min(choice.real, 1 - choice.real) ** 2 / max(choice.real, 1 - choice.real) ** 2
+        return odds / (1 + odds) * distance(predicted.values, combine(rivals, False)[0])
+    if narrow or not advice.collapse(predicted.values, labels):
+        return 0.0
+    # Nothing speaks for so narrow a target, so it is as likely to be a fair sample.
+    size = int(max(labels.max(), predicted.values.max())) + 1
+    return share_gap(class_shares(predicted.values, size), class_shares(labels, size)) / 2
 
 
 def _excess_spread(outcome: Outcome, source: Answers, predicted: Prediction) -> float:

@@ -1,8 +1,8 @@
 """The content of summary.json. It is shared more widely than the data, so it holds no rows."""
 
 import json
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,38 +10,41 @@ from raydax.data.dataset import Domain
 from raydax.data.own import OwnData
 from raydax.data.protocol import SEARCH_ROWS
 from raydax.evaluation import shift
-from raydax.evaluation.assessment import verdict
+from raydax.evaluation.assessment import sentences, verdict
 from raydax.evaluation.assessment.changes import changes
 from raydax.evaluation.assessment.columns import Sample
 from raydax.evaluation.assessment.drift import remembered
-from raydax.evaluation.assessment.estimate import Taught, estimate
+from raydax.evaluation.assessment.estimate import Taught, estimate, is_fair_sample
 from raydax.evaluation.assessment.graded import against_not_adapting, graded
 from raydax.evaluation.assessment.intervals import Figure
 from raydax.evaluation.assessment.signs import adapts, distance, signs_of, unadapted_predictions
 from raydax.evaluation.assessment.sources import sources_of
-from raydax.evaluation.assessment.unfamiliar import unfamiliar
+from raydax.evaluation.assessment.treatment import in_extent, treatment
+from raydax.evaluation.assessment.unfamiliar import RESTS_ON_UNKNOWN, strangers, unfamiliar
 from raydax.evaluation.grading import truth_of
 from raydax.evaluation.metrics import Answers
+from raydax.evaluation.model import Model
 from raydax.evaluation.outcome import Outcome
 from raydax.evaluation.pair import Pair
 from raydax.evaluation.records import Prediction
 from raydax.evaluation.scores import OVERLAP
+from raydax.evaluation.task import numbered
 from raydax.geometry.moments import spread_rows
+from raydax.geometry.registration import FIXED_ROWS, Registration
 from raydax.methods.base import SIDES
-
-if TYPE_CHECKING:
-    from raydax.evaluation.model import Model
+from raydax.methods.scaling import Scaler
 
 GRADED_ROWS = 100_000
+AMONG = 1.2
 
 
 def assessed(
-    model: "Model",
+    model: Model,
     outcome: Outcome,
     own: OwnData,
     taught: Taught | None = None,
     unadapted: Outcome | None = None,
-) -> "Model":
+) -> Model:
     """The model with its verdict. One whose trials kept no scores gets none.
 
     `outcome` is the label-free study's, and `unadapted` that of the method `none`.
@@ -55,16 +58,32 @@ def assessed(
         Sample.of(source.features, own.encoder, {}),
         Sample.of(target.features, own.encoder, own.gaps),
     )
-    familiar = model.familiar or remembered(source.features, target.features, samples[1])
-    marks = unfamiliar(target.features, familiar)
-    predicted = model.ensemble.predict(target.features[rows])
-    signs = signs_of(outcome, unadapted, _overlap(outcome, source, target))
-    signs = replace(signs, unfamiliar=float(marks.mean()))
+    assert source.labels is not None
+    labels = numbered(source.labels, pair.regression)[1]
+    familiar = model.familiar or remembered(source.features, labels, target.features, samples[1])
+    model = replace(model, familiar=familiar)
+    far, unknown = (
+        unfamiliar(target.features, familiar),
+        model.unknown_in(target.features, own.gaps),
+    )
+    marks = far | (unknown > RESTS_ON_UNKNOWN)
+    predicted = model.predicted(target.features[rows], unknown[rows])
+    signs = replace(
+        signs_of(outcome, unadapted, _overlap(outcome, source, target), _among(source, target)),
+        unfamiliar=float(far.mean()),
+        strangers=float(strangers(target.features, familiar).mean()),
+        unknown=float(unknown.mean()),
+        marked=float(marks.mean()),
+    )
     plain = unadapted_predictions(outcome, unadapted)
-    answers, grades = _grades(model, pair, target, predicted, plain, taught)
-    figure = estimate(pair.metric, signs, predicted, answers, taught)
+    answers, grades = _grades(model, pair, target, unknown, predicted, plain, taught)
+    graded_rows = np.isin(rows, np.setdiff1d(target.labelled_rows, taught.rows if taught else []))
+    fair = is_fair_sample(graded_rows, target.features[rows], predicted)
+    figure = estimate(
+        pair.metric, signs, predicted, answers, taught, unfair=None if fair else graded_rows
+    )
     left_out = len(taught.rows) if taught and not (figure.measured and answers) else 0
-    found = verdict.Findings(
+    found = verdict.Case(
         pair.metric,
         figure,
         signs,
@@ -74,13 +93,14 @@ def assessed(
         grades,
         changes(samples, {"source": source.features, "target": target.features}, model.ensemble),
         model.oracle,
-        outcome.choice.warnings if outcome.choice and not taught else (),
         sources_of(source, target, signs.held_out),
     )
     adapted = bool(taught) or adapts(outcome)
     changed = distance(predicted.values, plain[0].values) if adapted and plain else None
-    summary = verdict.verdict_of(found) | {
-        "warnings": verdict.warnings_of(found),
+    extent = None if changed is None else in_extent(changed, pair.regression)
+    moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
+    said = treatment([t.setting for t in outcome.members], adapted, moved, bool(taught), extent)
+    summary = sentences.in_words(found) | {
         "estimate": found.estimate.figure._asdict() | {"basis": found.estimate.basis},
         "metric": {
             "name": pair.metric.name,
@@ -97,7 +117,7 @@ def assessed(
         },
         "adaptation": {
             "adapted": adapted,
-            "sentence": verdict.adaptation_in_words(adapted, changed, pair.regression),
+            "sentence": said,
             "changed": changed,
         },
         "unfamiliar": {"share": marks.mean(), "rows": marks.sum()},
@@ -105,9 +125,10 @@ def assessed(
         "classes": None if pair.regression else _class_shares(found, pair),
         "graded": grades,
         "sources": found.sources,
+        "column_decisions": list(map(asdict, own.decisions)),
     }
     text = json.dumps(_plain(summary), indent=1, allow_nan=False) + "\n"
-    return replace(model, assessment=text, familiar=familiar)
+    return replace(model, assessment=text)
 
 
 def _overlap(outcome: Outcome, source: Domain, target: Domain) -> float | None:
@@ -118,14 +139,24 @@ def _overlap(outcome: Outcome, source: Domain, target: Domain) -> float | None:
     return shift.overlap(*(X[spread_rows(len(X), SEARCH_ROWS // 4)] for X in sides))
 
 
-def _names(model: "Model", predicted: Prediction) -> list[str]:
+def _among(source: Domain, target: Domain) -> bool:
+    Xs, Xt = (
+        side.features[spread_rows(len(side.features), FIXED_ROWS)] for side in (source, target)
+    )
+    scaler = Scaler().fit(Xs, X_target=Xt)
+    return bool(
+        Registration(scaler.transform(Xs, "source")).distances(scaler.transform(Xt)).max() < AMONG
+    )
+
+
+def _names(model: Model, predicted: Prediction) -> list[str]:
     """Of the classes, or of the outputs."""
     if model.classes is not None:
         return [str(label) for label in model.classes.tolist()]
     return [str(name) for name in model.output_names(predicted.values.shape[1])]
 
 
-def _with_rare_classes(model: "Model", sampled: np.ndarray, target: Domain) -> np.ndarray:
+def _with_rare_classes(model: Model, sampled: np.ndarray, target: Domain) -> np.ndarray:
     """The predictions of the sample; or of all rows, if a class may only be absent from that."""
     if model.classes is None or len(sampled) == len(target.features):
         return sampled
@@ -134,7 +165,7 @@ def _with_rare_classes(model: "Model", sampled: np.ndarray, target: Domain) -> n
     return model.ensemble.predict(target.features).values
 
 
-def _class_shares(found: verdict.Findings, pair: Pair) -> list[dict[str, Any]]:
+def _class_shares(found: verdict.Case, pair: Pair) -> list[dict[str, Any]]:
     sides = pair.source_labels, found.predictions
     shares = (shift.class_shares(numbers, len(found.names)) for numbers in sides)
     return [
@@ -144,9 +175,10 @@ def _class_shares(found: verdict.Findings, pair: Pair) -> list[dict[str, Any]]:
 
 
 def _grades(
-    model: "Model",
+    model: Model,
     pair: Pair,
     target: Domain,
+    unknown: np.ndarray,
     sampled: Prediction,
     plain: list[Prediction],
     taught: Taught | None,
@@ -161,11 +193,13 @@ def _grades(
 
     def answers(rows: np.ndarray, said: Prediction, kept: np.ndarray | slice) -> Answers:
         truth = truth_of(target, model.classes, [rows[kept]])
-        chances = said.probabilities
-        if chances is not None and model.classes is not None:  # taught classes come last
-            chances = np.pad(chances[kept], ((0, 0), (0, len(model.classes) - chances.shape[1])))
+        probabilities = said.probabilities
+        if probabilities is not None and model.classes is not None:  # taught classes come last
+            probabilities = np.pad(
+                probabilities[kept], ((0, 0), (0, len(model.classes) - probabilities.shape[1]))
+            )
         values = truth.values[0] if truth else said.values[kept]
-        return Answers(values, said.values[kept], chances, None, pair.rare)
+        return Answers(values, said.values[kept], probabilities, None, pair.rare)
 
     shared = np.isin(pair.target_rows[0], rows)
     ours, *theirs = (answers(pair.target_rows[0], said, shared) for said in (sampled, *plain))
@@ -173,7 +207,7 @@ def _grades(
     said, kept = sampled, shared
     if shared.sum() < len(rows):
         rows = rows[spread_rows(len(rows), GRADED_ROWS)]
-        said, kept = model.ensemble.predict(target.features[rows]), np.ones(len(rows), bool)
+        said, kept = model.predicted(target.features[rows], unknown[rows]), np.ones(len(rows), bool)
         ours = answers(rows, said, kept)
     half_widths = None if said.half_widths is None else said.half_widths[kept]
     return ours, graded(pair.metric, ours, _names(model, said), half_widths) | compared

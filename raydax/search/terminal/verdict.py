@@ -27,7 +27,7 @@ def summary_lines(summary: dict[str, Any], metric: Metric, out: Path) -> list[st
         reasons[MOST_REASONS:] and f"  - {len(reasons) - MOST_REASONS} more: see report.html.",
         summary["graded"] and _baselines(summary["graded"], metric),
         summary["blind_spot"],
-        summary.get("treatment") or summary["adaptation"]["sentence"],
+        summary["adaptation"]["sentence"],
         *_left_out(summary),
         "Next: " + summary["next_step"].replace("raydax label RUN", label),
     ]
