@@ -14,10 +14,10 @@ import pandas as pd
 from field import field_pairs, plain_predictions
 from records import BACKWARDS, CACHE, FIELD, Record, recorded
 
-from raydax.evaluation.baselines import NOT_ADAPTING
-from raydax.evaluation.blends import Weights
-from raydax.evaluation.selection import choose
-from raydax.evaluation.voting import combine
+from raydax.choosing.baselines import NOT_ADAPTING
+from raydax.choosing.blends import Weights
+from raydax.choosing.selection import choose
+from raydax.choosing.voting import combine
 from raydax.spec.objectives import BLEND
 
 GRIDS = {

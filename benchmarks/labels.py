@@ -15,8 +15,8 @@ from field import linear
 from records import CACHE, FIELD, Record, recorded
 from sklearn.preprocessing import scale
 
-from raydax.evaluation.teaching.committee import Committee
-from raydax.evaluation.teaching.posterior import Posterior
+from raydax.teaching.committee import Committee
+from raydax.teaching.posterior import Posterior
 
 BATCH, PLAIN_WEIGHT, SHOWN = 5, 10, [0, 5, 10, 20, 50]
 ASKED, RANDOM, WRONG, PLAIN = "raydax", "raydax, random rows", "one in ten wrong", "plain loop"

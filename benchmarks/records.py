@@ -19,6 +19,7 @@ from field import FieldPair, as_pair, field_pairs
 from filelock import FileLock, Timeout
 from shifts import FAMILIES
 
+from raydax.choosing.outcome import Outcome, conclude
 from raydax.data.dataset import Dataset
 from raydax.engine.inputs import Reader
 from raydax.engine.methods import load_methods
@@ -27,12 +28,11 @@ from raydax.engine.runs import InMemory, Run
 from raydax.engine.searching import search
 from raydax.engine.studies.driver import InProcess
 from raydax.engine.user_code import OwnCode
-from raydax.evaluation.outcome import Outcome, conclude
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
-from raydax.evaluation.task import Task
 from raydax.io.writing import atomic_write
 from raydax.spec.job import Job
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
+from raydax.trials.task import Task
 
 CACHE = Path("runs/records")
 FIELD, MORE, BACKWARDS, MADE_NARROW = "field", "more", "field-backwards", "made-narrow"

@@ -17,16 +17,16 @@ from choosing import chosen_by, preferred_by_the_others
 from records import FIELD, Record, pairs_of, searched
 from sklearn.preprocessing import scale
 
+from raydax.choosing.blends import VOTERS
 from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset, Domain
 from raydax.data.protocol import DEFAULT_PER_CLASS, make_draws
-from raydax.evaluation.blends import VOTERS
-from raydax.evaluation.trial import run_trials
 from raydax.geometry.moments import spread_rows
 from raydax.methods import NearestNeighbours, OptimalTransport
 from raydax.methods.memo import Memo
 from raydax.spec.objectives import BLEND
 from raydax.spec.space import Setting, load_space
+from raydax.trials.running import run_trials
 
 DRAWS = 10
 GRID = list(itertools.product((0.3, 1.0, 3.0), (0.0, 3.0, 10.0, 30.0)))

@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 from raydax.data.benchmarks import load_benchmark
 from raydax.engine.studies.driver import InProcess, drive
 from raydax.engine.studies.study import Lane, Study
-from raydax.evaluation.task import Task, make_task, numbered
-from raydax.evaluation.trial import run_trials
 from raydax.methods.memo import Memo
 from raydax.spec.space import Space, load_space
+from raydax.trials.running import run_trials
+from raydax.trials.task import Task, make_task, numbered
 
 DATA = load_benchmark("office-caltech10", None)
 

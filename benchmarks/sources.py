@@ -18,11 +18,11 @@ from field import FieldPair, plain_predictions
 from filelock import FileLock, Timeout
 from records import Record, recorded, searched
 
+from raydax.assessment.estimate import estimate
+from raydax.assessment.signs import first_draw, signs_of
+from raydax.choosing.blends import FOR_CLASSES
 from raydax.data.dataset import Dataset
 from raydax.engine.inputs import readers_of
-from raydax.evaluation.assessment.estimate import estimate
-from raydax.evaluation.assessment.signs import first_draw, signs_of
-from raydax.evaluation.blends import FOR_CLASSES
 from raydax.io.writing import atomic_write
 from raydax.spec.job import Job
 

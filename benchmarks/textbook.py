@@ -9,7 +9,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from raydax.evaluation.task import Task
+from raydax.trials.task import Task
 
 
 def geodesic(P: np.ndarray, Q: np.ndarray, t: float) -> np.ndarray:

@@ -1,7 +1,7 @@
 """How well the estimate, the verdict and the alarms do, on the trials that records.py keeps.
 
 The estimate's weights are fitted anew with each set left out, and judged on that set. The weights
-that it prints, fitted on all sets, are those of raydax/evaluation/assessment/level.py.
+that it prints, fitted on all sets, are those of raydax/assessment/level.py.
 """
 
 import argparse
@@ -14,20 +14,20 @@ import pandas as pd
 from records import CACHE, FIELD, Record, recorded
 from scipy import optimize
 
-from raydax.evaluation.assessment import level
-from raydax.evaluation.assessment.columns import Sample
-from raydax.evaluation.assessment.drift import drift, remembered
-from raydax.evaluation.assessment.estimate import Taught, estimate
-from raydax.evaluation.assessment.signs import Signs, first_draw, signs_of
-from raydax.evaluation.assessment.unfamiliar import territory, unfamiliar
-from raydax.evaluation.assessment.verdict import Findings, verdict_of
-from raydax.evaluation.decision import decide
-from raydax.evaluation.metrics import METRICS, Answers, Metric, accuracy, error
-from raydax.evaluation.records import Prediction
-from raydax.evaluation.teaching.committee import Committee
-from raydax.evaluation.teaching.posterior import Posterior
+from raydax.assessment import level
+from raydax.assessment.estimate import Taught, estimate
+from raydax.assessment.signs import Signs, first_draw, signs_of
+from raydax.assessment.verdict import Findings, verdict_of
+from raydax.choosing.decision import decide
 from raydax.features.encoders import Numbers
 from raydax.features.encoding import TableEncoder
+from raydax.model.columns import Sample
+from raydax.model.drift import drift, remembered
+from raydax.model.unfamiliar import territory, unfamiliar
+from raydax.teaching.committee import Committee
+from raydax.teaching.posterior import Posterior
+from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, error
+from raydax.trials.records import Prediction
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
 TAILS = 0.04, 0.1

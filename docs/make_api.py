@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from raydax import auto, errors, methods, predict, search
-from raydax.evaluation.model import Model
 from raydax.methods.docstrings import entries, sections
 from raydax.methods.learners import Learner
+from raydax.model.model import Model
 from raydax.search.result import Result, TargetsResult
 
 PAGE = Path(__file__).with_name("api.md")

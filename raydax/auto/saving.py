@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from raydax.errors import InputError
-from raydax.evaluation.model import Model
+from raydax.model.model import Model
 from raydax.store.model import DESCRIPTION_FILE, MODEL_FILE, foreign_types, save_model
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from raydax.choosing.outcome import Outcome
+from raydax.choosing.selection import choose
 from raydax.engine.problem import Problem
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.selection import choose
 from raydax.spec.objectives import DEFAULT_OBJECTIVE, ORACLE, score_name
 
 AUTO = "auto"

@@ -134,7 +134,7 @@ def _once(read: Callable[[Steps], "Sources"]) -> Callable[[Steps], "Sources"]:
     def sources(skip: Steps) -> "Sources":
         if (found := read(skip)).domain.sources is None:
             return found
-        from raydax.evaluation.contributions import screened
+        from raydax.assessment.contributions import screened
 
         domain, left_out = screened(found.domain)
         found.remarks.warnings += [

@@ -67,8 +67,8 @@ def fitted_methods(job: Job, methods: Methods, dataset: Dataset) -> Methods:
 
 def check_methods(job: Job, methods: Methods) -> OwnCode:
     """Refuse names that no stage reads, and find the user's code that workers will need."""
-    from raydax.evaluation.scores import check_objective
     from raydax.methods.registry import check_space, import_paths
+    from raydax.trials.scores import check_objective
 
     files = {method_name(method): method for method in job.methods}
     paths = [job.metric] if job.metric and is_import_path(job.metric) else []

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from raydax.assessment.estimate import Taught, estimated
+from raydax.assessment.summary import assessed
+from raydax.choosing.decision import decide
+from raydax.choosing.outcome import Outcome
 from raydax.data.own import OwnData
 from raydax.engine.problem import Problem
 from raydax.engine.studies.worker import one_thread
-from raydax.evaluation.assessment.estimate import Taught, estimated
-from raydax.evaluation.assessment.summary import assessed
-from raydax.evaluation.decision import decide
-from raydax.evaluation.ensemble import Ensemble
-from raydax.evaluation.model import Model
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.records import Trial
-from raydax.evaluation.task import numbered
-from raydax.evaluation.teaching.posterior import Posterior
-from raydax.evaluation.teaching.similarity import opinions_of
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import SIDES
 from raydax.methods.learners.base import Context
+from raydax.model.ensemble import Ensemble
+from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
+from raydax.teaching.posterior import Posterior
+from raydax.teaching.similarity import opinions_of
+from raydax.trials.records import Trial
+from raydax.trials.task import numbered
 
 FADING_ROWS = 1000
 

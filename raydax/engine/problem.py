@@ -19,11 +19,6 @@ from raydax.engine.inputs import Reader, located, read_options
 from raydax.engine.methods import Methods, fitted_methods
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
-from raydax.evaluation.grading import truth_of
-from raydax.evaluation.metrics import metric_named
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.scores import check_objective
-from raydax.evaluation.task import Task, fingerprint, make_task, numbered
 from raydax.methods.learners.base import Context
 from raydax.methods.registry import SOURCES_KEY, adapter_class
 from raydax.spec.conventions import CURRENT, Conventions
@@ -32,6 +27,11 @@ from raydax.spec.objectives import ORACLE
 from raydax.spec.reading import ReadOptions
 from raydax.spec.unheeded import unheeded_options
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
+from raydax.trials.grading import truth_of
+from raydax.trials.metrics import metric_named
+from raydax.trials.pair import Pair
+from raydax.trials.scores import check_objective
+from raydax.trials.task import Task, fingerprint, make_task, numbered
 
 RUNS = Path("runs")
 PACKAGES = ("numpy", "scipy", "scikit-learn", "optuna", "ray", "mlflow", "skops")

@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from raydax.choosing.outcome import Outcome, conclude
 from raydax.engine.best_method import best_method
 from raydax.engine.modelling import fit_model, taught_model
 from raydax.engine.problem import Problem
@@ -14,17 +15,16 @@ from raydax.engine.studies.driver import Executor
 from raydax.engine.studies.study import Lane, Study
 from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError
-from raydax.evaluation.model import Model
-from raydax.evaluation.outcome import Outcome, conclude
-from raydax.evaluation.records import Trial
-from raydax.evaluation.teaching.answers import Labels
-from raydax.evaluation.teaching.committee import Committee
-from raydax.evaluation.teaching.given import asked, with_given
-from raydax.evaluation.teaching.posterior import Posterior
 from raydax.methods.base import SIDES
+from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
+from raydax.teaching.answers import Labels
+from raydax.teaching.committee import Committee
+from raydax.teaching.given import asked, with_given
+from raydax.teaching.posterior import Posterior
+from raydax.trials.records import Trial
 
 
 class Store(Protocol):

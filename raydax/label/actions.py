@@ -10,7 +10,6 @@ from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError, warn
-from raydax.evaluation.teaching.given import new_classes
 from raydax.io.table import counted, listing
 from raydax.io.writing import first_formula, print_csv
 from raydax.label.interview import interview, show
@@ -20,6 +19,7 @@ from raydax.search.outputs import read_predictions
 from raydax.search.teaching import learn, opened, publish, teachable
 from raydax.search.terminal.verdict import summary_lines
 from raydax.store.targets import Targets, listed_name, name_of
+from raydax.teaching.given import new_classes
 
 
 def picked(

@@ -12,14 +12,14 @@ from raydax.engine.modelling import estimate_of
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.errors import InputError, as_called, printable
-from raydax.evaluation.teaching.answers import Labels
-from raydax.evaluation.teaching.given import labels_in, new_classes
-from raydax.evaluation.teaching.posterior import Posterior
 from raydax.features.categories import Vocabulary, category_cells
 from raydax.io.files import read_file
 from raydax.io.table import Column, Table, cell_text, counted, text_cells
 from raydax.label.sheet import Sheet, misspelt
 from raydax.search.on_disk import OnDisk
+from raydax.teaching.answers import Labels
+from raydax.teaching.given import labels_in, new_classes
+from raydax.teaching.posterior import Posterior
 
 SKIP, UNDO, STOP, HELP = "skip", "undo", "stop", "help"
 ORDERS = {"s": SKIP, "u": UNDO, "q": STOP, "quit": STOP, "?": HELP}

@@ -11,15 +11,15 @@ import pandas as pd
 
 from raydax.engine.runs import Run
 from raydax.errors import InputError, unknown_name, warn
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.teaching.answers import Labels, classes_with
-from raydax.evaluation.teaching.given import labels_in, new_classes
 from raydax.features.categories import Vocabulary, spelling_key
 from raydax.io.files import read_file
 from raydax.io.table import Column, Table, cell_text, listing, loose, tidy
 from raydax.io.unheeded import heeded_by, unheeded_reading
 from raydax.spec.reading import ReadOptions
 from raydax.store.targets import listed_name, stored_name
+from raydax.teaching.answers import Labels, classes_with
+from raydax.teaching.given import labels_in, new_classes
+from raydax.trials.pair import Pair
 
 ROW, PREDICTION, LABEL, ASKED_FOR = "row", "prediction", "label", "asked_for"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from raydax.evaluation.model import Model
+    from raydax.model.model import Model
 
 __all__ = ["load_model"]
 

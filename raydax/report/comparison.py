@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from raydax.evaluation.metrics import Metric
+from raydax.trials.metrics import Metric
 
 BASELINES = ("coral", "dip", "none")
 

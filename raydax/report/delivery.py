@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from raydax.evaluation.agreement import output_spread
-from raydax.evaluation.assessment.estimate import BLOCKS
-from raydax.evaluation.assessment.intervals import with_interval
-from raydax.evaluation.assessment.signs import distance, source_answers
-from raydax.evaluation.baselines import NOT_ADAPTING
-from raydax.evaluation.decision import decide
-from raydax.evaluation.outcome import Outcome, Selection
-from raydax.evaluation.records import Trial
-from raydax.evaluation.voting import confidence
+from raydax.assessment.estimate import BLOCKS
+from raydax.assessment.intervals import with_interval
+from raydax.assessment.signs import distance, source_answers
+from raydax.choosing.agreement import output_spread
+from raydax.choosing.baselines import NOT_ADAPTING
+from raydax.choosing.decision import decide
+from raydax.choosing.outcome import Outcome, Selection
+from raydax.choosing.voting import confidence
 from raydax.report.significance import Gain, paired_gain
 from raydax.store.folder import Folder, Search
 from raydax.store.manifest import Manifest
+from raydax.trials.records import Trial
 
 SUMMARY, PREDICTIONS = "summary.json", "predictions.csv"
 _NAMES = {

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from raydax.evaluation.outcome import Outcome
+from raydax.choosing.outcome import Outcome
 from raydax.report.comparison import BASELINES, headline_selection, method_summary, pair_gains
 from raydax.report.significance import Gain, ReferenceTests, compared, mean_gain, paired_gain
 from raydax.report.tables import marked, results_table

@@ -7,9 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from raydax.evaluation.metrics import METRICS, accuracy
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.records import Trial
+from raydax.choosing.outcome import Outcome
 from raydax.io.table import counted
 from raydax.report.charts.canvas import Chart, looks
 from raydax.report.delivery import Delivery, decisions_by_reason
@@ -18,6 +16,8 @@ from raydax.report.pair_table import pair_table
 from raydax.report.settings import choice
 from raydax.report.wording import NO_SUMMARY, render
 from raydax.spec.objectives import ORACLE, score_name
+from raydax.trials.metrics import METRICS, accuracy
+from raydax.trials.records import Trial
 
 # Sentences mark commands and names with backticks, as Markdown does.
 _CODE = re.compile(r"`([a-z][\w -]*)`")

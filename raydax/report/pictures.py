@@ -1,12 +1,12 @@
 """The few pictures that need the data: which they are, and keeping them for later reports."""
 
-from raydax.evaluation.baselines import is_unadapted
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.task import Task
-from raydax.evaluation.views import View, view_of
+from raydax.choosing.baselines import is_unadapted
+from raydax.choosing.outcome import Outcome
 from raydax.spec.space import Setting
 from raydax.store.folder import Folder, Search
 from raydax.store.view_files import read_view, write_view
+from raydax.trials.task import Task
+from raydax.trials.views import View, view_of
 
 SELECTOR_PAIRS = 2
 

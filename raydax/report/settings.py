@@ -7,10 +7,10 @@ from itertools import chain
 
 import numpy as np
 
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.records import Trial
+from raydax.choosing.outcome import Outcome
 from raydax.report.wording import shown
 from raydax.spec.space import Setting, Space, Value
+from raydax.trials.records import Trial
 
 
 def as_used(trial: Trial) -> Setting:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from raydax.evaluation.assessment.estimate import BLOCKS
-from raydax.evaluation.assessment.intervals import pseudo_values
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Prediction
+from raydax.assessment.estimate import BLOCKS
+from raydax.assessment.intervals import pseudo_values
+from raydax.trials.pair import Pair
+from raydax.trials.records import Prediction
 
 LEVEL = 0.05
 # Up to here, scipy's permutation test tries every way to sign the ranks.

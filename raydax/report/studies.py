@@ -13,8 +13,8 @@ from optuna.storages.journal import BaseJournalBackend
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
+from raydax.choosing.outcome import Outcome
 from raydax.engine.studies.optuna_trials import frozen_trial, optuna_name, quiet_optuna
-from raydax.evaluation.outcome import Outcome
 from raydax.geometry.moments import spread_rows
 from raydax.report.settings import of_members
 from raydax.spec.space import Space

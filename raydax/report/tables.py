@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from raydax.evaluation.assessment.estimate import BLOCKS
-from raydax.evaluation.assessment.intervals import with_interval
-from raydax.evaluation.metrics import METRICS
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Prediction
-from raydax.evaluation.scores import FACTS
+from raydax.assessment.estimate import BLOCKS
+from raydax.assessment.intervals import with_interval
+from raydax.choosing.outcome import Outcome
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
+from raydax.trials.metrics import METRICS
+from raydax.trials.pair import Pair
+from raydax.trials.records import Prediction
+from raydax.trials.scores import FACTS
 
 STUDY_COLUMNS = ["method", "source", "target"]
 RESULT_COLUMNS = [*STUDY_COLUMNS, "selection", "metric", "mean", "std", "splits"]

@@ -8,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from raydax.assessment.verdict import VERDICTS
 from raydax.errors import InputError
-from raydax.evaluation.assessment.verdict import VERDICTS
-from raydax.evaluation.metrics import Metric, metric_named
 from raydax.report.delivery import current_summary
 from raydax.report.wording import NO_SUMMARY, UNFINISHED_NOTICE, render
 from raydax.store.folder import Folder
@@ -18,6 +17,7 @@ from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import Targets
+from raydax.trials.metrics import Metric, metric_named
 
 NO_VERDICT, UNFINISHED, FAILED = "none", "unfinished", "failed"
 STATES = (*VERDICTS, NO_VERDICT, UNFINISHED, FAILED)

@@ -8,8 +8,8 @@ import jinja2
 import pandas as pd
 
 from raydax import __version__
-from raydax.evaluation.metrics import Metric
 from raydax.io.table import counted
+from raydax.trials.metrics import Metric
 
 ORACLE_NOTICE = "Target labels steered this search, so none of its figures is label-free."
 UNFINISHED_NOTICE = "The search has not finished. The same command goes on with it."

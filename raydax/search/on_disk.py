@@ -15,8 +15,6 @@ from raydax.engine.problem import Problem
 from raydax.engine.runs import Run, studies_of
 from raydax.engine.studies.driver import Executor
 from raydax.errors import InputError, SearchError, is_disk_fault
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.teaching.answers import Labels
 from raydax.methods.base import SIDES
 from raydax.search.outputs import Outputs, write_outputs
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
@@ -26,7 +24,9 @@ from raydax.store.manifest import Manifest, continued, first_difference
 from raydax.store.manifest_file import is_intact
 from raydax.store.owned import OUTPUTS, When
 from raydax.store.targets import Targets, check_names
+from raydax.teaching.answers import Labels
 from raydax.tracking.uris import chosen_uri
+from raydax.trials.pair import Pair
 
 # The options that bear on no output, but through the records and the manifest's other fields.
 _ASIDE = {

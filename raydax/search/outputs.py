@@ -11,16 +11,16 @@ from raydax.data.dataset import Domain
 from raydax.engine.modelling import ungraded
 from raydax.engine.runs import Run
 from raydax.engine.studies.worker import one_thread
-from raydax.evaluation.grading import truth_of
-from raydax.evaluation.metrics import Answers
-from raydax.evaluation.model import Model
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Prediction
-from raydax.evaluation.teaching.answers import Labels, TaughtSelection
+from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store import teaching
 from raydax.store.folder import Folder
+from raydax.teaching.answers import Labels, TaughtSelection
 from raydax.tracking.export import write_model
+from raydax.trials.grading import truth_of
+from raydax.trials.metrics import Answers
+from raydax.trials.pair import Pair
+from raydax.trials.records import Prediction
 
 QUESTIONS = 15
 

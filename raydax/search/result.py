@@ -14,8 +14,8 @@ from raydax.engine.inputs import Reader
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.errors import InputError, SearchError
-from raydax.evaluation.model import Model
 from raydax.io.table import listing
+from raydax.model.model import Model
 from raydax.report.tables import results_table, trials_table
 from raydax.report.targets import ranking_table, standings
 from raydax.search.on_disk import OnDisk

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from raydax.evaluation.grading import Truth
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
 from raydax.io.writing import atomic_write
 from raydax.migrate.archives import is_whole_without_seal
+from raydax.trials.grading import Truth
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
 
 TRIAL_FIELDS = ("number", "setting", "scores", "seconds", "dim_used", "reason")
 SCORE_FIELDS = ("source_scores", "target_scores", "calibration", "held_out")

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from raydax.evaluation.records import Trial
-from raydax.evaluation.selection import Choice
+from raydax.choosing.selection import Choice
 from raydax.store.archives import read_archive, write_archive
+from raydax.trials.records import Trial
 
 _CHOICE = TypeAdapter(Choice)
 

@@ -12,19 +12,19 @@ from typing import Any
 import filelock
 import numpy as np
 
+from raydax.choosing.outcome import Outcome, conclude
+from raydax.choosing.selection import Choice, choose
 from raydax.errors import InputError
-from raydax.evaluation.metrics import Metric, metric_named
-from raydax.evaluation.outcome import Outcome, conclude
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
-from raydax.evaluation.selection import Choice, choose
-from raydax.evaluation.teaching.answers import TaughtSelection, without_rows
 from raydax.migrate.choices import old_choice
 from raydax.store import archives, choices, manifest_file, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
 from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import LOCK, MANIFEST, OUTPUTS, RECORDS, TAUGHT_LABELS, is_record
+from raydax.teaching.answers import TaughtSelection, without_rows
+from raydax.trials.metrics import Metric, metric_named
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
 
 __all__ = ["BATCH_SIZE", "Folder", "Search"]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from raydax.errors import InputError
-from raydax.evaluation.ensemble import Ensemble
-from raydax.evaluation.model import Model
 from raydax.features.encoding import TableEncoder
 from raydax.io.writing import atomic_write
 from raydax.migrate.models import lift_state, lifted_header
+from raydax.model.ensemble import Ensemble
+from raydax.model.model import Model
 from raydax.spec.reading import ReadOptions
 from raydax.store.code_digests import changed_file, code_digests
 from raydax.store.model_archive import Archive

@@ -1,15 +1,15 @@
 """The classes of ours that a saved model may hold, under names that belong to the format."""
 
 from raydax import methods
-from raydax.evaluation.decision import Decision
-from raydax.evaluation.ensemble import Ensemble
-from raydax.evaluation.teaching.correction import Correction
-from raydax.evaluation.teaching.similarity import Similarity
+from raydax.choosing.decision import Decision
 from raydax.geometry.moments import Axes
 from raydax.methods.foreign import PlainAdapter
 from raydax.methods.learners.foreign import ForeignLearner, Forest, PartialLeastSquares
 from raydax.methods.pca import RowSpan
 from raydax.methods.pipeline import Pipeline
+from raydax.model.ensemble import Ensemble
+from raydax.teaching.correction import Correction
+from raydax.teaching.similarity import Similarity
 
 # Names are for ever; the classes may move or be renamed. Loading only sets their attributes.
 CLASSES: dict[str, type] = {

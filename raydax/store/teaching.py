@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from raydax.errors import InputError
-from raydax.evaluation.grading import Truth
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Prediction
-from raydax.evaluation.teaching.answers import Labels, TaughtSelection, digest_of
-from raydax.evaluation.teaching.correction import Correction
 from raydax.io.writing import atomic_write
 from raydax.store.archives import read_archive, read_pair, write_archive
 from raydax.store.manifest import Manifest
 from raydax.store.manifest_file import read_manifest
 from raydax.store.owned import PRIVATE, TAUGHT_LABELS
+from raydax.teaching.answers import Labels, TaughtSelection, digest_of
+from raydax.teaching.correction import Correction
+from raydax.trials.grading import Truth
+from raydax.trials.pair import Pair
+from raydax.trials.records import Prediction
 
 DERIVED = f"{PRIVATE}/teaching.npz"
 LAST_SAVED = f"{PRIVATE}/{TAUGHT_LABELS}"

@@ -1,8 +1,8 @@
 """views/METHOD/PAIR.npz: the pictures of the data, so that a report is rebuilt without it."""
 
-from raydax.evaluation.views import Plane, View
 from raydax.store.archives import read_archive, write_archive
 from raydax.store.folder import Folder
+from raydax.trials.views import Plane, View
 
 
 def _name(method: str, pair: int) -> str:

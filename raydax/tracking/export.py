@@ -24,7 +24,7 @@ from raydax.store.folder import Folder
 from raydax.store.model import MODEL_FILE, foreign_types, model_files
 
 if TYPE_CHECKING:
-    from raydax.evaluation.model import Model
+    from raydax.model.model import Model
 
 LOADER = "raydax_pyfunc"
 # What loading and predicting import. raydax itself travels with the model: an index's package

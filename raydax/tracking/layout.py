@@ -12,9 +12,8 @@ from typing import Any
 import pandas as pd
 
 from raydax import __version__
-from raydax.evaluation.assessment.verdict import VERDICTS
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.records import Trial
+from raydax.assessment.verdict import VERDICTS
+from raydax.choosing.outcome import Outcome
 from raydax.report.comparison import BASELINES, headline_selection, method_summary, pair_gains
 from raydax.report.settings import as_used
 from raydax.report.tables import (
@@ -26,6 +25,7 @@ from raydax.report.tables import (
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
+from raydax.trials.records import Trial
 
 REPORT_KEY = "report"
 TRIALS_FILE = "trials.json"

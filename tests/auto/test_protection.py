@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.preprocessing import scale
 
 from raydax import AutoAdapter
-from raydax.evaluation.baselines import is_unadapted
+from raydax.choosing.baselines import is_unadapted
 from raydax.methods import AdaptedClassifier, Refinement, Ridge, Scaler
 from raydax.store.folder import Folder
 

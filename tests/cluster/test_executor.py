@@ -17,9 +17,9 @@ from raydax.engine.studies.driver import InProcess, drive
 from raydax.engine.studies.study import Lane, Study
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError, SearchError
-from raydax.evaluation.task import make_task
 from raydax.spec.job import Job
 from raydax.spec.space import load_space
+from raydax.trials.task import make_task
 from tests.cluster.harness import wait_for
 
 JOB = {"methods": "gca1", "pairs": "blur:glare", "protocol": "sampled", "splits": 1, "trials": 8}

@@ -6,10 +6,10 @@ import pytest
 from scipy import sparse, stats
 
 from raydax.data.own import load_arrays, read_new_rows
-from raydax.evaluation.assessment.columns import Sample, shifts
-from raydax.evaluation.assessment.drift import drift, remembered
-from raydax.evaluation.assessment.unfamiliar import territory, unfamiliar
 from raydax.io.table import Remarks
+from raydax.model.columns import Sample, shifts
+from raydax.model.drift import drift, remembered
+from raydax.model.unfamiliar import territory, unfamiliar
 from raydax.spec.reading import ReadOptions
 
 

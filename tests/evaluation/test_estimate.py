@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from raydax.evaluation.assessment.estimate import Estimate, Taught, estimate
-from raydax.evaluation.assessment.graded import against_not_adapting, graded
-from raydax.evaluation.assessment.intervals import Figure
-from raydax.evaluation.assessment.signs import Signs
-from raydax.evaluation.assessment.verdict import Findings, verdict_of, warnings_of
-from raydax.evaluation.metrics import METRICS, Answers, accuracy, error
-from raydax.evaluation.records import Prediction
+from raydax.assessment.estimate import Estimate, Taught, estimate
+from raydax.assessment.graded import against_not_adapting, graded
+from raydax.assessment.intervals import Figure
+from raydax.assessment.signs import Signs
+from raydax.assessment.verdict import Findings, verdict_of, warnings_of
+from raydax.trials.metrics import METRICS, Answers, accuracy, error
+from raydax.trials.records import Prediction
 
 
 def classes(rows, seed, sharpness=3.0, leaning=(0, 0, 0)):

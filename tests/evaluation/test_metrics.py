@@ -9,8 +9,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from raydax.errors import InputError
-from raydax.evaluation.calibration import fit_calibration, packed, unpacked
-from raydax.evaluation.metrics import METRICS, Answers, metric_named, rarest_class
+from raydax.trials.calibration import fit_calibration, packed, unpacked
+from raydax.trials.metrics import METRICS, Answers, metric_named, rarest_class
 
 WEIGHTS = pytest.mark.parametrize("weights", [None, np.arange(200) % 4.0], ids=["even", "weighted"])
 

@@ -7,10 +7,10 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from raydax import AutoAdapter
-from raydax.evaluation import scores, shift
-from raydax.evaluation.task import make_task
-from raydax.evaluation.trial import run_draw
 from raydax.methods.registry import build_pipeline
+from raydax.trials import scores, shift
+from raydax.trials.running import run_draw
+from raydax.trials.task import make_task
 
 
 def blobs(counts, seed, offset=0.0, noise=1.0):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from raydax.evaluation.records import Trial
-from raydax.evaluation.selection import choose
-from raydax.evaluation.voting import combine
+from raydax.choosing.selection import choose
+from raydax.choosing.voting import combine
+from raydax.trials.records import Trial
 
 LABELS = np.arange(300) % 3
 

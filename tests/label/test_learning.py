@@ -6,9 +6,9 @@ from sklearn.preprocessing import scale
 from raydax import AutoAdapter
 from raydax.data import protocol
 from raydax.errors import InputError
-from raydax.evaluation.teaching.posterior import Posterior
-from raydax.evaluation.teaching.refit import SourceRidge
 from raydax.predict import load_model
+from raydax.teaching.posterior import Posterior
+from raydax.teaching.refit import SourceRidge
 from tests.label.conftest import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

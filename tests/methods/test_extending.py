@@ -11,13 +11,13 @@ import sklearn
 
 import raydax.search
 from raydax.errors import InputError
-from raydax.evaluation.metrics import metric_named
-from raydax.evaluation.task import make_task
-from raydax.evaluation.trial import run_trials
 from raydax.methods.importing import imported
 from raydax.methods.memo import Memo
 from raydax.methods.registry import check_space
 from raydax.spec.space import Space
+from raydax.trials.metrics import metric_named
+from raydax.trials.running import run_trials
+from raydax.trials.task import make_task
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -15,14 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from raydax.evaluation.task import make_task
-from raydax.evaluation.trial import run_trials
 from raydax.methods import AdaptedClassifier, AdaptedRegressor, Preparation, Ridge
 from raydax.methods.learners.base import PLAIN, Context
 from raydax.methods.learners.catalogue import LEARNERS, as_learner, make_learner
 from raydax.methods.learners.ridge import ALPHAS
 from raydax.methods.memo import Memo
 from raydax.methods.registry import build_pipeline
+from raydax.trials.running import run_trials
+from raydax.trials.task import make_task
 
 rng = np.random.default_rng(0)
 y = np.arange(90) % 3

@@ -9,11 +9,11 @@ from sklearn.svm import SVC
 
 from raydax import methods as m
 from raydax.errors import InputError
-from raydax.evaluation.task import make_task
-from raydax.evaluation.trial import run_trials
 from raydax.methods.memo import Memo
 from raydax.methods.registry import build_pipeline, check_space
 from raydax.spec.space import Space
+from raydax.trials.running import run_trials
+from raydax.trials.task import make_task
 
 with sklearn.config_context():
     skada = pytest.importorskip("skada")

@@ -3,13 +3,13 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from raydax.evaluation.grading import Truth
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
 from raydax.report.build import write_report
 from raydax.spec.space import load_space
 from raydax.store.folder import BATCH_SIZE, Folder
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
+from raydax.trials.grading import Truth
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
 
 ROWS = 200
 PAIRS = (("amazon", "webcam"), ("webcam", "amazon"), ("dslr", "amazon"))

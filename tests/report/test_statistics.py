@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from raydax.evaluation.grading import Truth
-from raydax.evaluation.outcome import conclude
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
+from raydax.choosing.outcome import conclude
 from raydax.report.findings import Findings
 from raydax.report.significance import mean_gain, paired_gain
 from raydax.report.studies import importances
 from raydax.report.tables import scores_table
 from raydax.spec.space import Space
+from raydax.trials.grading import Truth
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
 
 
 def ends(gain):

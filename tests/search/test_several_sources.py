@@ -10,10 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from raydax import AutoAdapter
+from raydax.assessment.level import Terms, Weights
+from raydax.choosing.selection import choose
 from raydax.engine.inputs import readers_of
 from raydax.errors import InputError
-from raydax.evaluation.assessment.level import Terms, Weights
-from raydax.evaluation.selection import choose
 from raydax.methods.sources import aligned, closeness
 from raydax.spec.job import Job
 from raydax.store.folder import Folder

@@ -6,9 +6,9 @@ import zipfile
 import numpy as np
 import skops.io
 
-from raydax.evaluation.ensemble import Ensemble
-from raydax.evaluation.model import Model
 from raydax.features.encoding import TableEncoder
+from raydax.model.ensemble import Ensemble
+from raydax.model.model import Model
 from raydax.spec.reading import ReadOptions
 from raydax.store.model import MODEL_FILE, load_model, save_model
 

@@ -17,8 +17,8 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import raydax.methods
-from raydax.evaluation.model import Model
 from raydax.migrate.models import ADDED, FORMAT_1_NAMES, RENAMED
+from raydax.model.model import Model
 from raydax.store.model_names import CLASSES
 
 RECORD = Path(__file__).with_name("model_attributes.json")

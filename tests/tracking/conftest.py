@@ -15,10 +15,6 @@ import pytest
 from mlflow import MlflowClient
 
 import raydax.search
-from raydax.evaluation.grading import Truth
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
-from raydax.evaluation.scores import label_free
 from raydax.report.tables import results_table
 from raydax.spec.objectives import score_name
 from raydax.spec.space import load_space
@@ -27,6 +23,10 @@ from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
 from raydax.tracking import stores
 from raydax.tracking.mirror import Mirror
 from raydax.tracking.tracker import Tracker
+from raydax.trials.grading import Truth
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
+from raydax.trials.scores import label_free
 
 ROWS = 40
 LABELS = np.arange(ROWS) % 2

@@ -10,8 +10,8 @@ from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
 from raydax import __version__
-from raydax.evaluation.records import Trial
 from raydax.store.folder import Folder
+from raydax.trials.records import Trial
 
 TWO_PAIRS = (("a", "b"), ("b", "a"))
 FLIPPED = 1 - np.arange(40) % 2

@@ -26,9 +26,9 @@ from raydax.engine.studies.study import Work
 from raydax.engine.studies.worker import GRACE_SECONDS, timeout_message
 from raydax.engine.user_code import OwnCode
 from raydax.errors import SearchError
-from raydax.evaluation.records import Trial
 from raydax.spec.job import Job
 from raydax.spec.locations import under_a_job
+from raydax.trials.records import Trial
 
 ATTEMPTS = 3
 # Before each attempt after a lack of memory, which often passes.

@@ -16,11 +16,11 @@ from sklearn import config_context
 from raydax.engine.studies.worker import run_batch
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
-from raydax.evaluation.records import Trial
-from raydax.evaluation.task import Task
 from raydax.methods.memo import Memo
 from raydax.spec.locations import is_temporary_copy
 from raydax.spec.space import Setting
+from raydax.trials.records import Trial
+from raydax.trials.task import Task
 
 # All that a worker keeps between batches, so any other worker may replace it.
 _memo = functools.cache(Memo)

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 from raydax.engine.studies.study import Study, Work
 from raydax.engine.studies.worker import OutOfTime, run_batch
-from raydax.evaluation.records import Trial
 from raydax.methods.memo import Memo
+from raydax.trials.records import Trial
 
 # How long past the time limit the studies' first batches may go on.
 OVERTIME_SECONDS = 10.0

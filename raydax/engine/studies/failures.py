@@ -6,7 +6,7 @@ They are told by `Trial.reason`, so these words are part of the folder's format.
 import errno
 import re
 
-from raydax.evaluation.records import Trial
+from raydax.trials.records import Trial
 
 WORKER_DIED = "its worker died"
 _NO_MEMORY = re.compile(rf"\w*MemoryError:|OSError: \[Errno {errno.ENOMEM}\]")

@@ -11,16 +11,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from optuna.trial import FrozenTrial
 
+from raydax.choosing.selection import steering_score
 from raydax.engine.studies.failures import machine_failed
 from raydax.engine.studies.optuna_trials import frozen_trial
 from raydax.engine.studies.sampling import batches_seen, propose
-from raydax.evaluation.pair import Pair
-from raydax.evaluation.records import Trial
-from raydax.evaluation.selection import steering_score
-from raydax.evaluation.task import Task
 from raydax.spec.objectives import ORACLE
 from raydax.spec.space import Setting, Space
 from raydax.store.folder import BATCH_SIZE
+from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
+from raydax.trials.task import Task
 
 
 def _key(setting: Setting) -> str:

@@ -15,11 +15,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from raydax.data.protocol import SEARCH_ROWS
-from raydax.evaluation.records import Trial
-from raydax.evaluation.task import Task
-from raydax.evaluation.trial import run_trials
 from raydax.methods.memo import Memo
 from raydax.spec.space import Setting
+from raydax.trials.records import Trial
+from raydax.trials.running import run_trials
+from raydax.trials.task import Task
 
 GRACE_SECONDS = 5
 

@@ -10,12 +10,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from raydax.evaluation.outcome import Outcome
-from raydax.evaluation.views import View
+from raydax.choosing.outcome import Outcome
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import BLUE, GREY, SOURCE, TARGET, VERMILION, Canvas, Chart
 from raydax.report.delivery import Delivery
 from raydax.report.wording import rounded
+from raydax.trials.views import View
 
 MOST_CLASSES = 20
 MOST_OUTPUTS = 2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from raydax.evaluation.outcome import Outcome
+from raydax.choosing.outcome import Outcome
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import GREY, INK, MUTED, RULE, Canvas, Chart
 from raydax.report.studies import IMPORTANCE_STUDIES, importances

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from raydax.errors import as_called
-from raydax.evaluation.metrics import Metric
 from raydax.io.table import counted, listing
 from raydax.report.delivery import decisions_by_reason
 from raydax.report.findings import Findings
 from raydax.report.targets import TargetStanding, tally
 from raydax.report.wording import amount, span
 from raydax.store.folder import Search
+from raydax.trials.metrics import Metric
 
 MOST_REASONS, MOST_LEFT_OUT = 4, 2
 _NO_VERDICT = "No verdict: an earlier raydax began this search. For one, give another --out."

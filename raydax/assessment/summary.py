@@ -1,0 +1,228 @@
+"""The content of summary.json. It is shared more widely than the data, so it holds no rows."""
+
+import json
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from raydax.assessment import sentences, verdict
+from raydax.assessment.changes import changes
+from raydax.assessment.estimate import Taught, estimate, is_fair_sample
+from raydax.assessment.graded import against_not_adapting, graded
+from raydax.assessment.intervals import Figure
+from raydax.assessment.signs import adapts, distance, signs_of, unadapted_predictions
+from raydax.assessment.sources import sources_of
+from raydax.assessment.treatment import in_extent, treatment
+from raydax.choosing.outcome import Outcome
+from raydax.data.dataset import Domain
+from raydax.data.own import OwnData
+from raydax.data.protocol import SEARCH_ROWS
+from raydax.geometry.moments import spread_rows
+from raydax.geometry.registration import FIXED_ROWS, Registration
+from raydax.methods.base import SIDES
+from raydax.methods.scaling import Scaler
+from raydax.model.columns import Sample
+from raydax.model.drift import remembered
+from raydax.model.model import Model
+from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, strangers, unfamiliar
+from raydax.trials import shift
+from raydax.trials.grading import truth_of
+from raydax.trials.metrics import Answers
+from raydax.trials.pair import Pair
+from raydax.trials.records import Prediction
+from raydax.trials.scores import OVERLAP
+from raydax.trials.task import numbered
+
+GRADED_ROWS = 100_000
+AMONG = 1.2
+
+
+def assessed(
+    model: Model,
+    outcome: Outcome,
+    own: OwnData,
+    taught: Taught | None = None,
+    unadapted: Outcome | None = None,
+) -> Model:
+    """The model with its verdict. One whose trials kept no scores gets none.
+
+    `outcome` is the label-free study's, and `unadapted` that of the method `none`.
+    """
+    if any(trial.source_scores is None for trial in outcome.members):
+        return model
+    source, target = own.dataset.pair(*SIDES)
+    pair, rows = outcome.pair, outcome.pair.target_rows[0]
+    taught = taught if taught and len(taught.rows) else None
+    samples = (
+        Sample.of(source.features, own.encoder, {}),
+        Sample.of(target.features, own.encoder, own.gaps),
+    )
+    assert source.labels is not None
+    labels = numbered(source.labels, pair.regression)[1]
+    familiar = model.familiar or remembered(source.features, labels, target.features, samples[1])
+    model = replace(model, familiar=familiar)
+    far, unknown = (
+        unfamiliar(target.features, familiar),
+        model.unknown_in(target.features, own.gaps),
+    )
+    marks = far | (unknown > RESTS_ON_UNKNOWN)
+    predicted = model.predicted(target.features[rows], unknown[rows])
+    signs = replace(
+        signs_of(outcome, unadapted, _overlap(outcome, source, target), _among(source, target)),
+        unfamiliar=float(far.mean()),
+        strangers=float(strangers(target.features, familiar).mean()),
+        unknown=float(unknown.mean()),
+        marked=float(marks.mean()),
+    )
+    plain = unadapted_predictions(outcome, unadapted)
+    answers, grades = _grades(model, pair, target, unknown, predicted, plain, taught)
+    graded_rows = np.isin(rows, np.setdiff1d(target.labelled_rows, taught.rows if taught else []))
+    fair = is_fair_sample(graded_rows, target.features[rows], predicted)
+    figure = estimate(
+        pair.metric, signs, predicted, answers, taught, unfair=None if fair else graded_rows
+    )
+    left_out = len(taught.rows) if taught and not (figure.measured and answers) else 0
+    found = verdict.Case(
+        pair.metric,
+        figure,
+        signs,
+        _with_rare_classes(model, predicted.values, target),
+        _names(model, predicted),
+        (len(answers.truth) if answers else 0) + left_out,
+        grades,
+        changes(samples, {"source": source.features, "target": target.features}, model.ensemble),
+        model.oracle,
+        sources_of(source, target, signs.held_out),
+    )
+    adapted = bool(taught) or adapts(outcome)
+    changed = distance(predicted.values, plain[0].values) if adapted and plain else None
+    extent = None if changed is None else in_extent(changed, pair.regression)
+    moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
+    said = treatment([t.setting for t in outcome.members], adapted, moved, bool(taught), extent)
+    summary = sentences.in_words(found) | {
+        "estimate": found.estimate.figure._asdict() | {"basis": found.estimate.basis},
+        "metric": {
+            "name": pair.metric.name,
+            "title": pair.metric.title,
+            "percent": pair.metric.percent,
+            "higher_is_better": pair.metric.sign > 0,
+        },
+        "on_source": pair.metric(signs.source),
+        "rows": {
+            "source": len(source.features),
+            "target": len(target.features),
+            "labelled": len(target.labelled_rows),
+            "taught": len(taught.rows) if taught else 0,
+        },
+        "adaptation": {
+            "adapted": adapted,
+            "sentence": said,
+            "changed": changed,
+        },
+        "unfamiliar": {"share": marks.mean(), "rows": marks.sum()},
+        **found.changes,
+        "classes": None if pair.regression else _class_shares(found, pair),
+        "graded": grades,
+        "sources": found.sources,
+        "column_decisions": list(map(asdict, own.decisions)),
+    }
+    text = json.dumps(_plain(summary), indent=1, allow_nan=False) + "\n"
+    return replace(model, assessment=text)
+
+
+def _overlap(outcome: Outcome, source: Domain, target: Domain) -> float | None:
+    """Only where the trials have not recorded it."""
+    if OVERLAP in outcome.members[0].scores:
+        return None
+    sides = (side.features for side in (source, target))
+    return shift.overlap(*(X[spread_rows(len(X), SEARCH_ROWS // 4)] for X in sides))
+
+
+def _among(source: Domain, target: Domain) -> bool:
+    Xs, Xt = (
+        side.features[spread_rows(len(side.features), FIXED_ROWS)] for side in (source, target)
+    )
+    scaler = Scaler().fit(Xs, X_target=Xt)
+    return bool(
+        Registration(scaler.transform(Xs, "source")).distances(scaler.transform(Xt)).max() < AMONG
+    )
+
+
+def _names(model: Model, predicted: Prediction) -> list[str]:
+    """Of the classes, or of the outputs."""
+    if model.classes is not None:
+        return [str(label) for label in model.classes.tolist()]
+    return [str(name) for name in model.output_names(predicted.values.shape[1])]
+
+
+def _with_rare_classes(model: Model, sampled: np.ndarray, target: Domain) -> np.ndarray:
+    """The predictions of the sample; or of all rows, if a class may only be absent from that."""
+    if model.classes is None or len(sampled) == len(target.features):
+        return sampled
+    if len(np.unique(sampled)) == len(model.classes):
+        return sampled
+    return model.ensemble.predict(target.features).values
+
+
+def _class_shares(found: verdict.Case, pair: Pair) -> list[dict[str, Any]]:
+    sides = pair.source_labels, found.predictions
+    shares = (shift.class_shares(numbers, len(found.names)) for numbers in sides)
+    return [
+        {"name": name, "source": source, "predicted": predicted}
+        for name, source, predicted in zip(found.names, *shares, strict=True)
+    ]
+
+
+def _grades(
+    model: Model,
+    pair: Pair,
+    target: Domain,
+    unknown: np.ndarray,
+    sampled: Prediction,
+    plain: list[Prediction],
+    taught: Taught | None,
+) -> tuple[Answers | None, dict[str, Any] | None]:
+    """The labelled rows that were not taught, and what they show.
+
+    `sampled` and `plain` are of the trials' rows, so only those compare it with not adapting.
+    """
+    rows = np.setdiff1d(target.labelled_rows, taught.rows if taught else [])
+    if not len(rows):
+        return None, None
+
+    def answers(rows: np.ndarray, said: Prediction, kept: np.ndarray | slice) -> Answers:
+        truth = truth_of(target, model.classes, [rows[kept]])
+        probabilities = said.probabilities
+        if probabilities is not None and model.classes is not None:  # taught classes come last
+            probabilities = np.pad(
+                probabilities[kept], ((0, 0), (0, len(model.classes) - probabilities.shape[1]))
+            )
+        values = truth.values[0] if truth else said.values[kept]
+        return Answers(values, said.values[kept], probabilities, None, pair.rare)
+
+    shared = np.isin(pair.target_rows[0], rows)
+    ours, *theirs = (answers(pair.target_rows[0], said, shared) for said in (sampled, *plain))
+    compared = against_not_adapting(pair.metric, ours, theirs)
+    said, kept = sampled, shared
+    if shared.sum() < len(rows):
+        rows = rows[spread_rows(len(rows), GRADED_ROWS)]
+        said, kept = model.predicted(target.features[rows], unknown[rows]), np.ones(len(rows), bool)
+        ours = answers(rows, said, kept)
+    half_widths = None if said.half_widths is None else said.half_widths[kept]
+    return ours, graded(pair.metric, ours, _names(model, said), half_widths) | compared
+
+
+def _plain(value: Any) -> Any:
+    """For strict JSON, with ten digits at most, and null for a figure that does not exist."""
+    if isinstance(value, Figure):
+        return None if np.isnan(value.value) else _plain(value._asdict())
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if isinstance(value, float):
+        return float(f"{value:.10g}") if np.isfinite(value) else None
+    return value

@@ -1,0 +1,50 @@
+"""How alike trials' predictions are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from raydax.choosing.voting import combine
+from raydax.geometry.moments import spread_rows
+from raydax.trials.records import Trial
+
+COMPARED_PREDICTIONS = 4000
+
+
+def output_spread(outputs: np.ndarray) -> float:
+    """The mean distance of outputs (..., outputs) from their mean."""
+    rows = outputs.reshape(-1, outputs.shape[-1])
+    return float(np.linalg.norm(rows - rows.mean(axis=0), axis=1).mean())
+
+
+class Agreement:
+    """The trials' predictions of at most 4,000 seeded target rows, over all draws.
+
+    Outputs agree no less than −1, so that one wild trial cannot outweigh the rest.
+    """
+
+    def __init__(self, trials: Sequence[Trial], source_labels: np.ndarray) -> None:
+        self._range = source_labels.min(axis=0), source_labels.max(axis=0)
+        self.regression = source_labels.ndim == 2
+        flat = [trial.predictions.reshape(-1, *source_labels.shape[1:]) for trial in trials]
+        rows = spread_rows(len(flat[0]), COMPARED_PREDICTIONS)
+        self.predictions = np.stack([predictions[rows] for predictions in flat])
+        self._spread = (output_spread(source_labels) or 1.0) if self.regression else 1.0
+
+    def with_predictions(self, other: np.ndarray) -> np.ndarray:
+        """Each trial's share of equal classes, or 1 − its distance over the source's spread."""
+        if not self.regression:
+            return np.mean(self.predictions == other, axis=1)
+        distances = np.linalg.norm(self.predictions - other, axis=-1).mean(axis=1)
+        return np.maximum(1 - distances / self._spread, -1)
+
+    def within_range(self, places: Sequence[int]) -> float:
+        """The share of these trials' predictions within the range of the source's labels."""
+        predicted, (least, greatest) = self.predictions[list(places)], self._range
+        return float(np.mean((least <= predicted) & (predicted <= greatest)))
+
+    def with_trial(self, place: int) -> np.ndarray:
+        return self.with_predictions(self.predictions[place])
+
+    def vote(self, places: Sequence[int]) -> np.ndarray:
+        return combine(self.predictions[list(places)], self.regression)[0]

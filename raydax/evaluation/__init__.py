@@ -1,1 +1,0 @@
-"""One trial, label-free scores, selection and grading."""

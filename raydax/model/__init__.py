@@ -1,0 +1,1 @@
+"""The fitted ensemble, from raw rows to predictions, and what it knows of its domains."""

@@ -1,0 +1,210 @@
+"""The model of a search on a user's own data: from raw rows to predictions."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from raydax.choosing.voting import confidence
+from raydax.data.own import read_new_rows
+from raydax.errors import InputError
+from raydax.features.encoding import TableEncoder
+from raydax.io.table import Remarks
+from raydax.model.columns import Gaps
+from raydax.model.drift import drift
+from raydax.model.ensemble import Ensemble
+from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, unfamiliar, unknown_share
+from raydax.spec.objectives import ORACLE
+from raydax.spec.reading import ReadOptions
+from raydax.trials.records import Prediction
+
+# Arrays are rounded so that BLAS's last bits, which vary with the number of rows, don't show.
+OUTPUT_DIGITS = 10
+DIGITS, PROBABILITY_DIGITS = 4, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted model, from raw rows to predictions. `load_model` returns one.
+
+    Its methods warn when the rows have drifted from the search's target. A model whose search began
+    in format 1, the first release's, has no summary, verdict or estimate.
+
+    Attributes
+    ----------
+    classes : ndarray or None
+        The classes, in the order of `predict_proba`'s columns. None in a regression.
+    method : str
+        The name of the method that was searched.
+    oracle : bool
+        Whether target labels chose the model, under `objective="oracle"`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from raydax import AutoAdapter
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = AutoAdapter("coral", trials=1).fit(X, y, X_target=X + 2).model_
+    >>> list(model.predict_table(X + 2))
+    ['prediction', 'confidence', 'probability', 'p_0', 'p_1', 'p_2', 'unfamiliar']
+    """
+
+    ensemble: Ensemble
+    encoder: TableEncoder
+    classes: np.ndarray | None
+    options: ReadOptions
+    method: str
+    oracle: bool = False
+    # The text of summary.json, and what is kept to notice rows unlike those that it knows.
+    assessment: str | None = None
+    familiar: dict[str, np.ndarray] | None = None
+
+    @property
+    def summary(self) -> dict[str, Any] | None:
+        """The content of summary.json, as a dict: the verdict's reasons, the shift, and more."""
+        return None if self.assessment is None else json.loads(self.assessment)
+
+    @property
+    def verdict(self) -> str | None:
+        """`good`, `check` or `poor`: how far to trust the predictions for the search's target."""
+        return (self.summary or {}).get("verdict")
+
+    @property
+    def estimate(self) -> tuple[float, float, float] | None:
+        """(value, low, high): the estimated metric on the search's target, and its 90% interval."""
+        if (summary := self.summary) is None:
+            return None
+        figure = summary["estimate"]
+        return figure["value"], figure["low"], figure["high"]
+
+    def predict(self, rows: Any) -> np.ndarray:
+        """Predict rows of the target's kind.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            Raw rows with the source's columns, or a file of them.
+
+        Returns
+        -------
+        ndarray of shape (m,) or (m, outputs)
+            Classes as the source gave them, or quantities.
+        """
+        return self._as_given(self.ensemble.predict(self._read(rows)[0]).values)
+
+    def predict_proba(self, rows: Any) -> np.ndarray:
+        """The probability of each class. A regression raises `InputError`.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+            In the order of `classes`, and calibrated on the source.
+        """
+        if (probabilities := self.ensemble.predict(self._read(rows)[0]).probabilities) is None:
+            raise InputError(
+                "only a model of classes has probabilities, and none whose search began in format "
+                "1; for those, search again with another --out"
+            )
+        return probabilities
+
+    def predict_table(self, rows: Any) -> pd.DataFrame:
+        """The predictions, with how sure each is.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The columns of predictions.csv.
+        """
+        return self.table_of(*self._read(rows))
+
+    def drift_of(self, features: np.ndarray, remarks: Remarks) -> str | None:
+        """A warning if encoded rows, read with these `remarks`, are unlike the search's target."""
+        if self.familiar is None:
+            return None
+        return drift(features, remarks.gaps, self.encoder, self.familiar)
+
+    def output_names(self, outputs: int) -> Sequence[object]:
+        return self.options.label if len(self.options.label) == outputs else range(outputs)
+
+    def unknown_in(self, features: np.ndarray, gaps: Gaps) -> np.ndarray:
+        """(rows,): how far each prediction rests on empty cells and unknown categories."""
+        return unknown_share(self.encoder.unknown(features, gaps), self.familiar or {})
+
+    def predicted(self, features: np.ndarray, unknown: np.ndarray) -> Prediction:
+        """The ensemble's, with intervals that allow for any value in the `unknown_in` cells."""
+        predicted = self.ensemble.predict(features)
+        if predicted.half_widths is None:
+            return predicted
+        # 90% of a normal distribution lie within twice its mean deviation.
+        spread = self.ensemble.label_spread_ / np.sqrt(predicted.values.shape[1])
+        reach = 2 * spread * np.sqrt(unknown)[:, None]
+        return replace(predicted, half_widths=np.hypot(predicted.half_widths, reach))
+
+    def table_of(self, features: np.ndarray, ids: np.ndarray | None, gaps: Gaps) -> pd.DataFrame:
+        """`predict_table`, from encoded features. `spread` is how far the members stray."""
+        unknown = self.unknown_in(features, gaps)
+        predicted = self.predicted(features, unknown)
+        assert predicted.agreement is not None
+        spread = self.ensemble.label_spread_ if self.classes is None else None
+        columns: dict[str, Any] = self._by_output("prediction", predicted.values)
+        columns["confidence"] = np.round(confidence(predicted.agreement, spread), DIGITS)
+        if self.classes is None:
+            columns["spread"] = self._rounded(predicted.agreement)
+        if self.oracle:
+            columns["objective"] = ORACLE
+        columns |= self._uncertainty(predicted)
+        if self.familiar is not None:
+            columns["unfamiliar"] = unfamiliar(features, self.familiar) | (
+                unknown > RESTS_ON_UNKNOWN
+            )
+        table = pd.DataFrame(columns)
+        if ids is not None:
+            name = str(self.options.id)
+            table.insert(0, f"id_{name}" if name in table else name, ids)
+        return table
+
+    def _uncertainty(self, predicted: Prediction) -> dict[str, np.ndarray]:
+        if predicted.half_widths is not None:
+            low = self._by_output("low", predicted.values - predicted.half_widths)
+            return low | self._by_output("high", predicted.values + predicted.half_widths)
+        if predicted.probabilities is None or self.classes is None:
+            return {}
+        rounded = np.round(predicted.probabilities, PROBABILITY_DIGITS)
+        own = {"probability": rounded[np.arange(len(rounded)), predicted.values]}
+        return own | {f"p_{c}": p for c, p in zip(self.classes.tolist(), rounded.T, strict=True)}
+
+    def _by_output(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        values = self._as_given(values)
+        if values.ndim == 1:
+            return {name: values}
+        names = self.output_names(values.shape[1])
+        return {f"{name}_{n}": column for n, column in zip(names, values.T, strict=True)}
+
+    def _read(self, rows: Any) -> tuple[np.ndarray, np.ndarray | None, Gaps]:
+        remarks = Remarks()
+        features, ids = read_new_rows(rows, self.encoder, self.options, remarks)
+        if warning := self.drift_of(features, remarks):
+            warnings.warn(warning, stacklevel=3)
+        return features, ids, remarks.gaps
+
+    def _as_given(self, values: np.ndarray) -> np.ndarray:
+        if self.classes is not None:
+            return self.classes[values]
+        return self._rounded(values[:, 0] if values.shape[1] == 1 else values)
+
+    def _rounded(self, values: np.ndarray) -> np.ndarray:
+        return np.round(values, OUTPUT_DIGITS - 1 - int(np.log10(self.ensemble.label_spread_)))

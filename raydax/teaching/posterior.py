@@ -1,0 +1,226 @@
+"""The committee's weights and corrections given some labels. No trial is fitted again for them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from raydax.choosing.decision import COVERAGE
+from raydax.geometry.moments import row_blocks, spread_rows
+from raydax.teaching.answers import Labels, classes_with, digest_of
+from raydax.teaching.asking import most_informative, uncertainty_of
+from raydax.teaching.committee import Committee
+from raydax.teaching.correction import Correction, decided, probabilities_of, row_digests
+from raydax.teaching.similarity import Embedding
+from raydax.teaching.weighing import ExpertWeights, TaughtRows
+from raydax.trials.records import Prediction
+
+# The work grows with the cube of the answers that shape the model; further ones are only kept.
+MOST_ANSWERS = 2000
+CANDIDATES = 1000
+MOST_PICKED = 200
+
+
+class Posterior:
+    """rows (L,): the taught rows that shape the model, rising. truth: their numbers or outputs.
+
+    classes: the source's, and then any new ones.
+    """
+
+    def __init__(self, committee: Committee, labels: Labels) -> None:
+        self.committee, self.labels = committee, labels
+        self.classes = classes_with(labels, committee.pair.classes)
+        self.width = committee.width if self.classes is None else len(self.classes)
+        self.all_rows = np.array(sorted(labels), dtype=int)
+        self.rows = self.all_rows[spread_rows(len(labels), MOST_ANSWERS)]
+        self.truth = self._numbered(self.rows)
+        self._refitted: np.ndarray | None = None
+        self._chosen: np.ndarray | None = None
+
+    def ask(self, count: int, among: np.ndarray | None = None) -> np.ndarray:
+        """The untaught rows most worth labelling, best first; fewer if there are no more."""
+        committee = self.committee
+        order = np.random.default_rng(0).permutation(len(committee.target))
+        order = order[~np.isin(order, self.all_rows)]
+        order = order if among is None else order[np.isin(order, among)]
+        order = order[np.argsort(~np.isin(order, committee.sample), kind="stable")]
+        pool = order[:CANDIDATES]
+        if not len(pool):
+            return pool
+        uncertainty = np.ones(len(pool))
+        if self.classes is not None:
+            probabilities = probabilities_of(self.scores(pool))
+            uncertainty = uncertainty_of(
+                probabilities if self.class_weights is None else probabilities * self.class_weights
+            )
+        rows, similarity = np.r_[pool, self.rows], committee.asking_similarity
+        opinions = committee.opinions(committee.asked_trials, rows, committee.width)
+        embedded = similarity.embed(committee.target[rows], opinions)
+        picks = most_informative(
+            similarity.kernels(embedded, embedded), uncertainty, min(count, MOST_PICKED)
+        )
+        return np.r_[pool[picks], np.delete(order, picks)][:count]
+
+    def predict(self, rows: np.ndarray) -> Prediction:
+        """What the model will predict, as far as the stored trials tell."""
+        if not self.labels:
+            seen, chosen = (
+                self.committee.places_in_sample(rows),
+                self.committee.outcome.prediction(),
+            )
+            parts = {name: part[0, seen] for name, part in vars(chosen).items() if part is not None}
+            return Prediction(**parts)
+        return decided(self.scores(rows), self.class_weights, self.half_widths)
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, width): the weighted and corrected opinions of the stored trials."""
+        committee, weights = self.committee, self.weights
+        experts = np.flatnonzero(weights.experts)
+        used = ExpertWeights(weights.experts[experts], weights.coefficients)
+        parts = []
+        for block in row_blocks(len(rows), len(experts) * self.width + 8 * len(self.rows)):
+            kernels = (
+                committee.kernels(self._embedded(rows[block]), self._taught)
+                if used.coefficients
+                else {}
+            )
+            parts.append(used.scores(committee.opinions(experts, rows[block], self.width), kernels))
+        return np.vstack(parts)
+
+    @cached_property
+    def weights(self) -> ExpertWeights:
+        if not self.labels:
+            prior = np.append(self.committee.prior[:-1], 0)
+            return ExpertWeights(prior / prior.sum(), {})
+        return self._taught_rows.weigh(self.committee.prior, self.committee.optional, self._chosen)
+
+    @property
+    def promoted(self) -> np.ndarray:
+        """The places among the committee's trials of those that join the ensemble."""
+        optional = self.committee.optional
+        return (
+            optional[self.weights.experts[optional] > 0] if self._chosen is None else self._chosen
+        )
+
+    @cached_property
+    def class_weights(self) -> np.ndarray | None:
+        pair = self.committee.pair
+        if not pair.metric.moves_decision:
+            return None
+        probabilities = probabilities_of(self.scores(self.committee.sample))
+        weights, known = (
+            pair.metric.class_weights(probabilities, pair.rare),
+            pair.source_labels.max() + 1,
+        )
+        assert weights is not None
+        # An answer or two say too little of a new class's share to favour it for being rare.
+        return np.r_[weights[:known], np.minimum(weights[known:], weights[:known].max())]
+
+    @cached_property
+    def half_widths(self) -> np.ndarray | None:
+        """The conformal 90% bound of the left-out errors. Under nine answers there is none, and
+        the largest error stands in, or the bound from before the teaching if that is larger."""
+        if self.classes is not None:
+            return None
+        outcome = self.committee.outcome
+        before = outcome.prediction().half_widths
+        bound = np.zeros(self.width) if before is None else before[0].mean(axis=0)
+        if not self.labels:
+            return bound
+        errors = np.sort(np.abs(self._left_out_scores - self.truth), axis=0)
+        rank = int(np.ceil(COVERAGE * (len(errors) + 1) - 1e-9))
+        return errors[rank - 1] if rank <= len(errors) else np.maximum(errors[-1], bound)
+
+    @property
+    def left_out(self) -> Prediction:
+        """For each of `rows`, by a posterior that never saw its label."""
+        return decided(self._left_out_scores, self.class_weights, self.half_widths)
+
+    def with_refitted(self, opinions: np.ndarray) -> "Posterior":
+        """The same, given what the members and the `promoted` say of `rows` once refitted.
+
+        On large data that differs from what they said as trials.
+        """
+        posterior = Posterior(self.committee, self.labels)
+        posterior._refitted, posterior._chosen = opinions, self.promoted
+        return posterior
+
+    def correction(self) -> Correction:
+        """For an ensemble of the members and then the `promoted`."""
+        committee, experts, coefficients = (
+            self.committee,
+            self.weights.experts,
+            dict(self.weights.coefficients),
+        )
+        directions = committee.directions(self._taught)
+        linear = np.zeros((directions["offset"].shape[1], self.width))
+        for name in (name for name in directions if name in coefficients):
+            linear += directions[name].T @ coefficients.pop(name)
+        ridge = np.vstack([committee.ridge.intercept, committee.ridge.slopes])
+        linear[: len(ridge), : committee.width] += experts[-1] * ridge
+        # A row with copies in the target cannot be told from them, so its label is only evidence.
+        digests, first, copies = np.unique(
+            row_digests(committee.target), return_index=True, return_counts=True
+        )
+        known = (copies == 1) & np.isin(first, self.all_rows)
+        return Correction(
+            committee.similarity,
+            np.r_[experts[: committee.members], experts[self.promoted]],
+            intercept=linear[0],
+            slopes=linear[1:],
+            anchors=np.hstack(self._taught),
+            duals=coefficients,
+            class_weights=self.class_weights,
+            half_widths=self.half_widths,
+            known=digests[known],
+            known_labels=self._numbered(first[known]),
+            count=len(self.labels),
+            digest=digest_of(self.labels),
+        )
+
+    def _numbered(self, rows: np.ndarray) -> np.ndarray:
+        labels = [self.labels[row] for row in rows.tolist()]
+        if self.classes is None:
+            return np.array(labels, dtype=float).reshape(len(rows), self.width)
+        numbers = {label: number for number, label in enumerate(self.classes.tolist())}
+        return np.array([numbers[label] for label in labels], dtype=int)
+
+    def _embedded(self, rows: np.ndarray) -> Embedding:
+        committee = self.committee
+        opinions = committee.opinions(np.arange(committee.members), rows, committee.width)
+        return committee.similarity.embed(committee.target[rows], opinions)
+
+    @cached_property
+    def _opinions(self) -> np.ndarray:
+        committee = self.committee
+        opinions = committee.opinions(np.arange(len(committee.prior)), self.rows, self.width)
+        if self._refitted is not None:
+            opinions[np.r_[: committee.members, self.promoted]] = self._refitted
+        return opinions
+
+    @cached_property
+    def _taught(self) -> Embedding:
+        committee = self.committee
+        return committee.similarity.embed(
+            committee.target[self.rows], self._opinions[: committee.members]
+        )
+
+    @cached_property
+    def _taught_rows(self) -> TaughtRows:
+        committee = self.committee
+        wanted = committee.wanted(self.truth, self.width)
+        novel = wanted[:, committee.width :].sum(axis=1) > 0
+        kernels = committee.kernels(self._taught, self._taught)
+        return TaughtRows(wanted, self._opinions, kernels, novel, self.classes is None)
+
+    @cached_property
+    def _left_out_scores(self) -> np.ndarray:
+        """The whole weighing is done again without them: one by one, or in folds if many."""
+        committee, evidence = self.committee, self._taught_rows
+        folds = np.arange(len(self.rows)) % (10 if len(self.rows) <= 60 else 3)
+        scores = np.empty(evidence.wanted.shape)
+        for fold in np.unique(folds):
+            out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            weights = evidence.take(rest).weigh(committee.prior, committee.optional, None)
+            kernels = {name: K[np.ix_(out, rest)] for name, K in evidence.kernels.items()}
+            scores[out] = weights.scores(evidence.opinions[:, out], kernels)
+        return scores

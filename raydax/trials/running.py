@@ -1,0 +1,155 @@
+"""Running settings on a task."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from raydax.data.protocol import Draw
+from raydax.methods.learners.base import decided
+from raydax.methods.memo import Memo
+from raydax.methods.pipeline import Pipeline
+from raydax.methods.statistics import is_finite, leading_columns, take_rows
+from raydax.spec.space import Setting
+from raydax.trials.calibration import fit_calibration, packed, unpacked
+from raydax.trials.metrics import metric_named, rarest_class
+from raydax.trials.records import Trial
+from raydax.trials.scores import Evidence, compute_scores
+from raydax.trials.task import Task
+from raydax.trials.transfer import transfer
+
+# Given the seconds that a trial has used so far, a context that raises when its time is up.
+Guard = Callable[[float], AbstractContextManager[object]]
+
+
+def _drawn(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return X if len(rows) == len(X) else take_rows(X, rows)
+
+
+def _unmarked(X: np.ndarray, task: Task) -> np.ndarray:
+    return leading_columns(X, X.shape[1] - task.marks) if task.marks else X
+
+
+def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict[str, np.ndarray]]:
+    """Fit `pipeline` on one draw, cross-validate it, and predict the target.
+
+    Returns what the scores see, and by a `Trial`'s names the arrays that it keeps.
+    """
+    labels, context = task.labels[draw.source_rows], task.context(draw)
+    known = pipeline.select(task.source, task.labels, task.target)
+    target, fitted = _drawn(task.target, known), np.isin(draw.target_rows, known)
+    rows = known.searchsorted(draw.target_rows[fitted])
+    Xs, Xt = pipeline.scale(task.source, target, task.sources)
+    reduced = pipeline.reduce(_drawn(Xs, draw.source_rows), _drawn(Xt, rows))
+    Zs, Zt = pipeline.adapt(reduced[0], labels, reduced[1])
+    if not (is_finite(Zs) and is_finite(Zt)):
+        raise FloatingPointError("the adapter gave values that are not finite")
+    sources = None if task.sources is None else task.sources[draw.source_rows]
+    weighted = pipeline.weighted(context, reduced, sources)
+    source_margins = pipeline.validate(reduced, (Zs, Zt), labels, draw.folds, weighted)
+    predicted = (
+        Zt if fitted.all() else pipeline.embed(_drawn(task.target, draw.target_rows), "target")
+    )
+    margins = source_margins, pipeline.learner_.margins(predicted, source_margins.shape[1])
+    if any(np.isnan(side).any() for side in margins):
+        raise FloatingPointError("the learner gave values that are not numbers")
+    metric = metric_named(task.metric, task.kind == "regression")
+    predictions = [decided(side, metric.regression) for side in margins]
+    probabilities: list[np.ndarray | None] = [None, None]
+    kept, rare = {}, rarest_class(task.labels)
+    if task.keeps_scores and metric.regression:
+        kept["source_scores"] = source_margins
+    elif task.keeps_scores:
+        calibration = kept["calibration"] = fit_calibration(source_margins, labels, context.weights)
+        for place, name in enumerate(("source_scores", "target_scores")):
+            kept[name] = packed(margins[place], calibration)
+            found = probabilities[place] = unpacked(kept[name])
+            if (weights := metric.class_weights(found, rare)) is not None:
+                predictions[place] = (found * weights).argmax(axis=1)
+    evidence = Evidence(
+        source=_drawn(_unmarked(task.source, task), draw.source_rows),
+        target=_drawn(_unmarked(target, task), rows),
+        labels=labels,
+        adapted_source=Zs,
+        adapted_target=Zt,
+        source_predictions=predictions[0],
+        target_predictions=predictions[1][fitted],
+        pipeline=pipeline,
+        source_probabilities=probabilities[0],
+        target_probabilities=None if probabilities[1] is None else probabilities[1][fitted],
+        weights=context.weights,
+        metric=metric,
+        few_columns=task.conventions.few_columns,
+        rare=rare,
+    )
+    return evidence, kept | {"predictions": predictions[1]}
+
+
+@dataclass
+class _Running:
+    number: int
+    setting: Setting
+    scores: list[dict[str, float]] = field(default_factory=list)
+    arrays: list[dict[str, np.ndarray]] = field(default_factory=list)
+    seconds: float = 0.0
+    dim_used: int | None = None
+    reason: str = ""
+
+    def advance(self, task: Task, draw: Draw, objective: str) -> None:
+        pipeline = task.pipeline(self.setting)
+        evidence, arrays = run_draw(pipeline, task, draw)
+        if tested := transfer(task, self.setting, arrays.get("calibration")):
+            evidence, arrays["held_out"] = replace(evidence, transfer=tested[0]), tested[1]
+        self.scores.append(compute_scores(evidence, objective))
+        self.arrays.append(arrays)
+        if "dim" in self.setting:
+            reduced = getattr(pipeline.reducer_, "dim_", pipeline.scaler_.n_features_in_)
+            used: Any = getattr(pipeline.adapter_, "dim_", reduced)
+            self.dim_used = int(used)
+
+    def finish(self, task: Task) -> Trial:
+        if self.reason:
+            return Trial(self.number, self.setting, seconds=self.seconds, reason=self.reason)
+        scores = {key: float(np.mean([s[key] for s in self.scores])) for key in self.scores[0]}
+        arrays: dict[str, Any] = {k: np.stack([a[k] for a in self.arrays]) for k in self.arrays[0]}
+        if task.kind == "classification":
+            compact = np.min_scalar_type(task.labels.max())
+            arrays["predictions"] = arrays["predictions"].astype(compact)
+        arrays |= {name: arrays[name][0] for name in arrays.keys() & {"calibration", "held_out"}}
+        return Trial(
+            self.number,
+            self.setting,
+            scores,
+            seconds=self.seconds,
+            dim_used=self.dim_used,
+            **arrays,
+        )
+
+
+def run_trials(
+    task: Task,
+    settings: Sequence[tuple[int, Setting]],
+    objective: str,
+    memo: Memo,
+    guard: Guard = lambda used: nullcontext(),
+) -> list[Trial]:
+    """Run numbered settings. One that raises is recorded as failed, and the others go on."""
+    running = [_Running(number, setting) for number, setting in settings]
+    for features, key in zip((task.source, task.target), task.keys, strict=True):
+        memo.adopt(features, key.encode())
+    # Draws are the outer loop so that the settings share a draw's work before it is evicted.
+    with memo.in_use(), warnings.catch_warnings(action="ignore"):
+        for draw in task.draws:
+            for trial in (trial for trial in running if not trial.reason):
+                start = time.perf_counter()
+                try:
+                    with guard(trial.seconds):
+                        trial.advance(task, draw, objective)
+                except Exception as error:
+                    trial.reason = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+                trial.seconds += time.perf_counter() - start
+    return [trial.finish(task) for trial in running]
