@@ -1,56 +1,95 @@
 """What `auto` reaches without target labels, from the trials that records.py has kept.
 
-It tries a grid of the blend's weights against those records, and judges the grid by leaving each
-set out: the weights that do best on all other sets choose for it. It prints the figures of
-docs/auto.md.
+It prints the figures of docs/auto.md. The weights of the evidence for a real difference are fitted
+anew with each set left out, and judged on that set; those that it prints for classes, fitted on all
+sets, are the ones in raydax/choosing/readings.py. `--blend` judges the blend's weights likewise.
 """
 
 import argparse
 import itertools
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from field import field_pairs, plain_predictions
-from records import BACKWARDS, CACHE, FIELD, Record, recorded
+from field import plain_predictions
+from records import CACHE, FIELD, MORE, REAL, Record, real_pairs, recorded
+from sklearn.linear_model import LogisticRegression
 
+from raydax.choosing import readings
+from raydax.choosing.agreement import Agreement
 from raydax.choosing.baselines import NOT_ADAPTING
 from raydax.choosing.blends import Weights
 from raydax.choosing.selection import choose
 from raydax.choosing.voting import combine
 from raydax.spec.objectives import BLEND
 
-GRIDS = {
+BLENDS = {
     False: [Weights(0.5, *rest) for rest in itertools.product((0.5, 1), (0.5, 1), (0, 1, 2))],
     True: [Weights(*pair) for pair in itertools.product((0.5, 1, 2), (1, 2, 4, 8))],
 }
+LEVELS = [(*pair, 1.0) for pair in itertools.product((-3.5, -2.5, -1.5), (-4, -8, -12))]
+NEVER, ALWAYS = (-50, 0, 0, 0), (50, 0, 0, 0)
+# Most targets are whole, but most records are cuts.
+WHOLE, WHOLE_COUNTS = (FIELD, MORE, "office", "reviews"), 3
 
 
-def row_name(record: Record) -> str:
-    return record.set if record.family == FIELD else record.family
+def chosen_by(
+    record: Record, blend: Weights | None = None, evidence: Sequence[float] | None = None
+) -> float:
+    choice = choose(record.complete, BLEND, record.pair.source_labels, blend, evidence)
+    predictions = np.stack([record.trials[number].predictions[0] for number in choice.members])
+    joint = combine(predictions, record.pair.regression)[0]
+    return record.grade(joint + choice.offset if choice.offset else joint)
 
 
-def chosen_by(record: Record, weights: Weights | None = None) -> float:
-    trials = [trial for trial in record.trials.values() if trial.complete]
-    members = choose(trials, BLEND, record.pair.source_labels, weights).members
-    predictions = np.stack([record.trials[number].predictions[0] for number in members])
-    return record.grade(combine(predictions, record.pair.regression)[0])
+def masses(records: list[Record]) -> np.ndarray:
+    """A set counts as its number of tasks to the power ¾."""
+    sizes = Counter(record.set for record in records)
+    return np.array(
+        [sizes[r.set] ** -0.25 * (WHOLE_COUNTS if r.family in WHOLE else 1) for r in records]
+    )
 
 
-def preferred_by_the_others(merits: pd.DataFrame) -> dict:
-    """For each set, a row of `merits`, the column with the best mean over the other sets."""
-    return {name: merits.drop(name).mean().idxmax() for name in merits.index}
+def best_of_the_others(records: list[Record], grades: np.ndarray, grid: list) -> np.ndarray:
+    """Of `grades` (records, grid), each record's in the column that the other sets prefer."""
+    merits = masses(records)[:, None] * (-np.log(grades) if records[0].pair.regression else grades)
+    sets = np.array([record.set for record in records])
+    print("best on all sets:", grid[merits.sum(axis=0).argmax()])
+    return np.array(
+        [row[merits[sets != s].sum(axis=0).argmax()] for row, s in zip(grades, sets, strict=True)]
+    )
 
 
-def with_each_set_left_out(records: list[Record], regression: bool) -> np.ndarray:
-    """Each record's grade under the weights that the other sets prefer. Sets count alike."""
-    grid = GRIDS[regression]
-    grades = pd.DataFrame([[chosen_by(r, weights=w) for w in grid] for r in records])
-    sets = [record.set for record in records]
-    merits = (-np.log(grades) if regression else grades).groupby(sets).mean()
-    print("best on all sets:", grid[merits.mean().idxmax()])
-    picks = preferred_by_the_others(merits)
-    return grades.to_numpy()[np.arange(len(records)), [picks[name] for name in sets]]
+def terms_of(record: Record) -> np.ndarray:
+    trials, labels = record.complete, record.pair.source_labels
+    members = choose(trials, BLEND, labels, evidence=NEVER).members
+    places = [[trial.number for trial in trials].index(number) for number in members]
+    scores = {name: np.array([value]) for name, value in trials[0].scores.items()}
+    return readings.class_terms(
+        Agreement(trials, labels), scores, places, readings.unaligned(trials)
+    )
+
+
+def with_each_set_left_out(records: list[Record]) -> np.ndarray:
+    """For classes, a logistic regression in which a task counts by what the wrong reading costs."""
+    if records[0].pair.regression:
+        grades = [[chosen_by(record, evidence=weights) for weights in LEVELS] for record in records]
+        return best_of_the_others(records, np.array(grades), LEVELS)
+    fair, real = np.array([[chosen_by(r, evidence=e) for r in records] for e in (NEVER, ALWAYS)])
+    terms, sets = np.array([terms_of(r)[1:] for r in records]), np.array([r.set for r in records])
+    costs, units = masses(records) * np.abs(real - fair) ** 0.75, terms.std(axis=0)
+
+    def fitted(rows: np.ndarray) -> LogisticRegression:
+        model = LogisticRegression(C=250 / costs[rows].sum())
+        return model.fit(terms[rows] / units, (real > fair)[rows], sample_weight=costs[rows])
+
+    model, grades = fitted(sets == sets), fair.copy()
+    print("fitted on all sets:", np.r_[model.intercept_, model.coef_[0] / units].round(1))
+    for rows in (sets == name for name in np.unique(sets)):
+        grades[rows] = np.where(fitted(~rows).predict(terms[rows] / units), real[rows], fair[rows])
+    return grades
 
 
 def numbered_as(record: Record, labels: np.ndarray) -> np.ndarray:
@@ -62,63 +101,75 @@ def numbered_as(record: Record, labels: np.ndarray) -> np.ndarray:
 
 def figures_of(record: Record) -> dict[str, float]:
     outcome, truth = record.outcome, record.truth
-    grades = {n: record.grade(t.predictions[0]) for n, t in record.trials.items() if t.complete}
+    grades = {trial.number: record.grade(trial.predictions[0]) for trial in record.complete}
     predicted = outcome.prediction()
     figures = {
         NOT_ADAPTING: grades[outcome.baselines[NOT_ADAPTING]],
+        "blend alone": chosen_by(record, evidence=NEVER[: 4 - record.pair.regression]),
         "auto": record.grade(predicted.values[0]),
         "oracle": (min if record.pair.regression else max)(grades.values()),
     }
     if record.pair.regression:
-        inside = np.abs(predicted.values[0] - truth) <= predicted.half_widths[0]
-        return figures | {"coverage": 100 * inside.mean()}
-    chances = predicted.probabilities[0]
-    misses = chances - (truth[:, None] == np.arange(chances.shape[1]))
-    sure = 100 * chances.max(axis=1).mean()
+        half_widths = predicted.half_widths[0]
+        inside = 100 * np.mean(np.abs(predicted.values[0] - truth) <= half_widths)
+        width = 2 * np.linalg.norm(half_widths, axis=1).mean() / record.spread
+        return figures | {"width": width, "coverage": inside, "70% or more": 100.0 * (inside >= 70)}
+    probabilities = predicted.probabilities[0]
+    misses = probabilities - (truth[:, None] == np.arange(probabilities.shape[1]))
+    sure = 100 * probabilities.max(axis=1).mean()
     return figures | {"probability": sure, "Brier": np.sum(misses**2, axis=1).mean()}
 
 
-def show(records: list[Record], regression: bool, plain: dict[str, dict[str, np.ndarray]]) -> None:
+def show(records: list[Record], plain: dict[tuple, dict[str, np.ndarray]], blend: bool) -> None:
     table = pd.DataFrame(
         {name: record.grade(numbered_as(record, given)) for name, given in baselines.items()}
         | figures_of(record)
         for record in records
-        for baselines in [plain.get(f"{record.family} {record.set} {record.name}", {})]
+        for baselines in [plain.get((record.family, record.set, record.name), {})]
     )
-    table["left out"] = with_each_set_left_out(records, regression)
-    names, errors = [row_name(record) for record in records], []
-    if regression:  # errors are averaged as ratios
-        errors = list(table.columns.drop("coverage"))
-        names = [
-            r.name.partition("-")[2] or r.name if r.set == "regression" else row_name(r)
-            for r in records
-        ]
-    table[errors] = np.log(table[errors])
-    means = table.groupby(names).mean()
-    field = [record.family == FIELD for record in records]
-    means.loc["field, by set"] = table[field].groupby(np.array(names)[field]).mean().mean()
-    means.loc["field, by pair"] = table[field].mean()
-    means[errors] = np.exp(means[errors])
-    print(means.assign(pairs=table.groupby(names).size()).round(3).to_string(), "\n")
-    for words in ("Don't adapt", "shares seem", "collapsed", "disagree", "narrow batch"):
-        choices = [record.outcome.choice for record in records]
-        said = pd.Series([words in " ".join(c.notes + c.warnings) for c in choices])
-        print(words, said.groupby(names).mean().round(2).pipe(lambda s: s[s > 0]).to_dict())
+    table["left out"], regression = with_each_set_left_out(records), records[0].pair.regression
+    if blend:
+        grid = BLENDS[regression]
+        grades = [[chosen_by(record, weights) for weights in grid] for record in records]
+        table["blend left out"] = best_of_the_others(records, np.array(grades), grid)
+    ratios = list(table.columns.drop(["coverage", "70% or more"])) if regression else []
+    table[ratios] = np.log(table[ratios])  # errors are averaged as ratios
+    about = pd.DataFrame(
+        [(r.family, r.set, r.place) for r in records], columns=["family", "set", "place"]
+    )
+    first = (about.place == 0) & about.set.isin(about.set[about.family == FIELD])
+    views = {
+        "By set": table[about.family.isin([FIELD, MORE, "narrow"])]
+        .groupby([about.family, about.set])
+        .mean(),
+        "By family, sets counting alike": table.groupby([about.family, about.set])
+        .mean()
+        .groupby("family")
+        .mean(),
+        "Each field set's first pair": table[first].groupby(about.family).mean(),
+        "Narrow, first pairs": table[first & (about.family == "narrow")].groupby(about.set).mean(),
+        "By task, of real data or not": table.groupby(about.family.isin(REAL)).mean(),
+    }
+    for title, means in views.items():
+        means[ratios] = np.exp(means[ratios])
+        print(f"\n{title}\n{means.round(2).to_string()}")
+    print(about.groupby("family").size().to_dict(), "\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, default=CACHE)
-    parser.add_argument("--data-dir", type=Path, help="Also run plain scikit-learn on the field.")
+    parser.add_argument("--data-dir", type=Path, help="Also run plain scikit-learn on real pairs.")
+    parser.add_argument("--blend", action="store_true")
     options = parser.parse_args()
     plain = {
-        f"{family} {pair.set} {pair.name}": plain_predictions(pair)
-        for family in ([FIELD, BACKWARDS] if options.data_dir else [])
-        for pair in field_pairs(options.data_dir / "field", backwards=family == BACKWARDS)
+        (family, pair.set, pair.name): plain_predictions(pair)
+        for family in ([FIELD, MORE] if options.data_dir else [])
+        for pair, _ in real_pairs(family, options.data_dir)
     }
     records = recorded(options.cache)
     for regression in (False, True):
-        show([r for r in records if r.pair.regression == regression], regression, plain)
+        show([r for r in records if r.pair.regression == regression], plain, options.blend)
 
 
 if __name__ == "__main__":

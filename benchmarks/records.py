@@ -64,6 +64,10 @@ class Record:
         return conclude("auto", "blend", [(self.pair, self.trials)])[0]
 
     @property
+    def complete(self) -> list[Trial]:
+        return [trial for _, trial in sorted(self.trials.items()) if trial.complete]
+
+    @property
     def truth(self) -> np.ndarray:
         assert self.pair.truth is not None
         return self.pair.truth.values[0]

@@ -11,19 +11,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from records import CACHE, FIELD, Record, recorded
+from records import CACHE, FIELD, MORE, REAL, Record, recorded
 from scipy import optimize
 
 from raydax.assessment import level
 from raydax.assessment.estimate import Taught, estimate
 from raydax.assessment.signs import Signs, first_draw, signs_of
-from raydax.assessment.verdict import Findings, verdict_of
+from raydax.assessment.verdict import Case as Judged
 from raydax.choosing.decision import decide
 from raydax.features.encoders import Numbers
 from raydax.features.encoding import TableEncoder
 from raydax.model.columns import Sample
 from raydax.model.drift import drift, remembered
-from raydax.model.unfamiliar import territory, unfamiliar
+from raydax.model.unfamiliar import strangers, territory, unfamiliar
 from raydax.teaching.committee import Committee
 from raydax.teaching.posterior import Posterior
 from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, error
@@ -31,11 +31,21 @@ from raydax.trials.records import Prediction
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
 TAILS = 0.04, 0.1
-# Whatever the records say, the interval widens with the shift and with what adapting changed.
+# Whatever the records say, the interval widens with each term. They keep no unknown cells.
 WIDTHS = {
-    False: [(0.03, 0.03), (0.15, 0.15), (0, None), (0.05, 0.05)],
+    False: [
+        (0.03, 0.03),
+        (0.15, 0.15),
+        (0, None),
+        (0.05, 0.05),
+        (0.1, None),
+        (0.3, 0.3),
+        (0.2, None),
+    ],
     True: [(0.05, 0.15), (0.5, None), (0.1, None)],
 }
+# The families on which other metrics, labels and false alarms are judged too.
+WHOLE = FIELD, MORE, "office", "reviews", "no-shift", "harmful", "tables", "regression"
 # More of the source's accuracy would promise too much on the hardest tasks.
 MIDDLE = {False: (0, 0.25), True: (None, 0)}
 
@@ -45,13 +55,15 @@ class Case:
     record: Record
     signs: Signs
     predicted: Prediction
+    marks: np.ndarray
 
     @classmethod
     def of(cls, record: Record) -> "Case":
         task = record.task
-        marks = unfamiliar(task.target, territory(task.source, task.target))
-        signs = replace(signs_of(record.outcome), unfamiliar=float(marks.mean()))
-        return cls(record, signs, first_draw(record.outcome.prediction()))
+        known = territory(task.source, task.labels, task.target)
+        marks, strange = unfamiliar(task.target, known), strangers(task.target, known).mean()
+        signs = replace(signs_of(record.outcome), unfamiliar=marks.mean(), strangers=strange)
+        return cls(record, signs, first_draw(record.outcome.prediction()), marks)
 
     @property
     def regression(self) -> bool:
@@ -123,8 +135,6 @@ def judged(
     graded = answers.take(rows) if labels and not teach else None
     found = estimate(metric, case.signs, predicted, graded, taught, weights)
     names = [] if case.regression else [str(name) for name in record.pair.classes]
-    findings = Findings(metric, found, case.signs, predicted.values, names, labels)
-    findings = replace(findings, of_the_choice=record.outcome.choice.warnings)
     truth, (value, low, high) = metric(answers), found.figure
     # Errors come in each task's own units, so they are taken relative to the true one.
     unit = truth / 100 if metric.regression and metric.sign < 0 else 1
@@ -140,7 +150,7 @@ def judged(
         "miss": abs(value - truth) / unit,
         "holds": 100.0 * (low - 1e-9 <= truth <= high + 1e-9),
         "width": (high - low) / unit,
-        "verdict": verdict_of(findings)["verdict"],
+        "verdict": Judged(metric, found, case.signs, predicted.values, names, labels).verdict,
     }
 
 
@@ -153,7 +163,10 @@ def estimates(cases: list[Case]) -> pd.DataFrame:
         for name in sorted({case.record.set for case in kind}):
             weights = fitted([case for case in kind if case.record.set != name])
             for case in (case for case in kind if case.record.set == name):
-                rows += [judged(case, metric, weights) for metric in metrics]
+                rows.append(judged(case, metrics[0], weights))
+                if case.record.family not in WHOLE:
+                    continue
+                rows += [judged(case, metric, weights) for metric in metrics[1:]]
                 rows += [judged(case, metrics[0], weights, labels) for labels in (10, 20)]
                 rows.append(judged(case, metrics[0], weights, 10, teach=True))
     return pd.DataFrame(rows)
@@ -164,10 +177,11 @@ def alarms(record: Record) -> list[dict]:
     source, rng = record.task.source, np.random.default_rng(0)
     encoder = TableEncoder(tuple(Numbers(f"x{i}") for i in range(source.shape[1])))
     seen, fresh = np.array_split(rng.permutation(record.task.target), 2)
-    known = remembered(source, seen, Sample.of(seen, encoder, {}))
+    known = remembered(source, record.task.labels, seen, Sample.of(seen, encoder, {}))
     files = {"1": fresh[:1], "5": fresh[-5:], "30": fresh[:30], "all": fresh}
-    one, other = np.array_split(rng.permutation(source), 2)
-    marked = 100 * unfamiliar(other, territory(one, other)).mean()
+    one, other = np.array_split(rng.permutation(len(source)), 2)
+    halves = territory(source[one], record.task.labels[one], source[other])
+    marked = 100 * unfamiliar(source[other], halves).mean()
     return [
         {"rows": size, "drift": 100.0 * bool(drift(rows, {}, encoder, known)), "unfamiliar": marked}
         for size, rows in files.items()
@@ -180,16 +194,19 @@ def main() -> None:
     parser.add_argument("--csv", type=Path, help="Write each task's figures here.")
     options = parser.parse_args()
     records = recorded(options.cache)
-    table = estimates([Case.of(record) for record in records])
+    cases = [Case.of(record) for record in records]
+    table = estimates(cases)
     if options.csv:
         table.to_csv(options.csv, index=False)
     means = {"tasks": ("miss", "size")} | {k: (k, "mean") for k in ("miss", "holds", "width")}
     plain = table[table.metric.isin(["accuracy", "error"])]
     free = plain[plain.labels == 0]
     parts = {
-        "By metric": table[table.labels == 0].groupby("metric", sort=False),
-        "By labels": plain.groupby(["metric", "taught", "labels"]),
-        "On the field tasks": free[free.family == FIELD].groupby("metric"),
+        "By metric": table[(table.labels == 0) & table.family.isin(WHOLE)].groupby(
+            "metric", sort=False
+        ),
+        "By labels": plain[plain.family.isin(WHOLE)].groupby(["metric", "taught", "labels"]),
+        "On real data or not": free.groupby(["metric", free.family.isin(REAL)]),
         "By family": free.groupby(["metric", "family"]),
     }
     for title, groups in parts.items():
@@ -197,8 +214,24 @@ def main() -> None:
     for metric, edges in (("accuracy", [0, 65, 80, 90, 100]), ("error", [0, 0.6, 0.9, np.inf])):
         part = free[free.metric == metric]
         print(f"\nVerdicts by {metric}\n{pd.crosstab(pd.cut(part.grade, edges), part.verdict)}")
-    quiet = pd.DataFrame([row for record in records for row in alarms(record)])
-    print(f"\nFalse alarms in percent, over {len(records)} tasks")
+    marks = pd.DataFrame(
+        (
+            c.record.family,
+            c.record.set,
+            c.record.name,
+            unknown.mean(),
+            c.marks[unknown].sum() / max(unknown.sum(), 1),
+            c.marks[~unknown].mean(),
+        )
+        for c in cases
+        if not c.regression
+        for unknown in [c.record.truth < 0]
+    ).set_axis(["family", "set", "name", "unknown", "of them marked", "of the others"], axis=1)
+    print(f"\nRows of no known class\n{marks[marks.unknown > 0.02].round(2).to_string()}")
+    print(f"Marked where there are none: {marks[marks.unknown == 0]['of the others'].mean():.3f}")
+    whole = [record for record in records if record.family in WHOLE]
+    quiet = pd.DataFrame([row for record in whole for row in alarms(record)])
+    print(f"\nFalse alarms in percent, over {len(whole)} tasks")
     print(quiet.groupby("rows", sort=False).drift.mean().round(1).to_string())
     print(f"unfamiliar rows: mean {quiet.unfamiliar.mean():.2f}, most {quiet.unfamiliar.max():.1f}")
 

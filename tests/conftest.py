@@ -24,10 +24,11 @@ BENCHMARKS = Path(os.environ.get("RAYDAX_DATA", Path(__file__).parents[2] / "sha
 # What `-m quick` runs: the folders, and starts of file names, that check most for their time.
 QUICK = {
     ".": ("test_command_errors", "test_links", "test_public"),
+    "assessment": ("",),
     "auto": ("test_estimator",),
+    "choosing": ("",),
     "cluster": ("test_affinity", "test_driver.py"),
     "data": ("",),
-    "evaluation": ("",),
     "features": ("",),
     "geometry": ("",),
     "io": ("",),
@@ -38,6 +39,7 @@ QUICK = {
     "spec": ("",),
     "store": ("test_model",),
     "tracking": ("test_experiments", "test_uris"),
+    "trials": ("",),
 }
 
 

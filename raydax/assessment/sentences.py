@@ -170,7 +170,7 @@ def _warnings(case: Case) -> Iterator[str]:
     if (share := case.signs.marked) > 0.02:
         yield (
             f"{share:.0%} of the target's rows are unlike everything that the model learnt from, "
-            "or lack what it relies on. They are marked `unfamiliar`: do not trust their predictions."
+            "or lack what it relies on. They are marked `unfamiliar`: do not trust them."
         )
 
 

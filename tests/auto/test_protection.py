@@ -1,7 +1,5 @@
 """`auto` adapts where that helps, and holds back where it would do harm."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,15 +97,15 @@ def spectra(levels, seed, gain=1.0):
     )
 
 
-def test_a_faint_peak_is_read_on_another_instrument_and_a_narrow_batch_draws_a_warning():
+def test_a_faint_peak_is_read_on_another_instrument_and_a_high_batch_stays_high():
     y, yt = np.random.default_rng(0).normal(size=(2, 120))
     X, Xt = spectra(y, 1), spectra(yt, 2, gain=2)
-    with warnings.catch_warnings(record=True) as said:
-        warnings.simplefilter("always")
-        assert AutoAdapter(task="regression").fit(X, y, X_target=Xt).score(Xt, yt) > 0.75
-    assert not any("narrow batch" in str(warning.message) for warning in said)
-    with pytest.warns(UserWarning, match="narrow batch"):
-        AutoAdapter(task="regression").fit(X, y, X_target=Xt[yt > 0.3])
+    assert AutoAdapter(task="regression").fit(X, y, X_target=Xt).score(Xt, yt) > 0.75
+    high = yt[yt > 0.3]
+    batch = spectra(high, 2) + 40 * np.sin(np.linspace(0, 1, 60))
+    table = AutoAdapter(task="regression").fit(X, y, X_target=batch).model_.predict_table(batch)
+    assert np.abs(table.prediction - high).mean() < high.mean() / 3
+    assert np.mean((table.low <= high) & (high <= table.high)) > 0.85
 
 
 def test_the_interval_holds_nine_rows_in_ten_with_no_shift(search):

@@ -30,7 +30,7 @@ def patients(rows, seed):
 def watcher(source, target):
     own = load_arrays(source, np.arange(source.shape[0]) % 2, target)
     Xs, Xt = (domain.features for domain in own.dataset.domains.values())
-    known = remembered(Xs, Xt, Sample.of(Xt, own.encoder, own.gaps))
+    known = remembered(Xs, Xs[:, :1], Xt, Sample.of(Xt, own.encoder, own.gaps))
 
     def warning(rows):
         remarks = Remarks()
@@ -120,6 +120,6 @@ def test_strangers_are_marked_even_together_and_a_shift_of_all_rows_is_not(colum
     source, target = rng.normal(size=(2, 300, columns)) + 3 * (np.arange(300)[:, None] % 2)
     target += offset
     target[-30:, 0] += 30
-    marks = unfamiliar(target, territory(source, target))
+    marks = unfamiliar(target, territory(source, source[:, :1], target))
     assert marks[-30:].all()
     assert marks[:-30].mean() <= 0.02
