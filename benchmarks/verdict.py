@@ -28,21 +28,20 @@ from raydax.teaching.committee import Committee
 from raydax.teaching.posterior import Posterior
 from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, error
 from raydax.trials.records import Prediction
+from raydax.trials.shift import lies_among
 
 # The shares of tasks left below and above the interval: to promise too much is the worse mistake.
-TAILS = 0.04, 0.1
-# Whatever the records say, the interval widens with each term. They keep no unknown cells.
+# For quantities, a rule that differs unseen is beyond any useful interval.
+TAILS = {False: (0.04, 0.06), True: (0.1, 0.06)}
+# Bounds on the weights below and above. Whatever the records say, the interval widens with the
+# shift, and with unknown cells, which they do not keep.
+_SHIFT = [(0.03, 0.03), (0.15, 0.15), (0, None), (0.05, 0.05), (0.1, None)]
 WIDTHS = {
-    False: [
-        (0.03, 0.03),
-        (0.15, 0.15),
-        (0, None),
-        (0.05, 0.05),
-        (0.1, None),
-        (0.3, 0.3),
-        (0.2, None),
-    ],
-    True: [(0.05, 0.15), (0.5, None), (0.1, None)],
+    False: ([*_SHIFT, (0.3, 0.3), (0.1, None), (0, 0)], [*_SHIFT, (0, 0), (0.5, None), (0, None)]),
+    True: (
+        [(0.05, 0.2), (0.5, None), (1, 1), (0, 0)],
+        [(0.05, 0.2), (0.3, None), (0, 0), (1, 1.5)],
+    ),
 }
 # The families on which other metrics, labels and false alarms are judged too.
 WHOLE = FIELD, MORE, "office", "reviews", "no-shift", "harmful", "tables", "regression"
@@ -62,7 +61,8 @@ class Case:
         task = record.task
         known = territory(task.source, task.labels, task.target)
         marks, strange = unfamiliar(task.target, known), strangers(task.target, known).mean()
-        signs = replace(signs_of(record.outcome), unfamiliar=marks.mean(), strangers=strange)
+        signs = signs_of(record.outcome, among=lies_among(task.source, task.target))
+        signs = replace(signs, unfamiliar=marks.mean(), strangers=strange)
         return cls(record, signs, first_draw(record.outcome.prediction()), marks)
 
     @property
@@ -117,11 +117,11 @@ def fitted(cases: list[Case]) -> level.Weights:
     (middle,) = quantile_fit(moves, gaps, mass, 0.5, [MIDDLE[regression]])
     misses, noise = gaps - moves[:, 0] * middle, np.array([t.noise for t in terms])
     beyond_chance = np.sign(misses) * np.sqrt(np.maximum(misses**2 - noise**2, 0))
-    least = WIDTHS[regression]
-    below = quantile_fit(widths, -beyond_chance, mass, 1 - TAILS[0], least)
-    return level.Weights(
-        middle, below, quantile_fit(widths, beyond_chance, mass, 1 - TAILS[1], least)
+    below, above = (
+        quantile_fit(widths, side * beyond_chance, mass, 1 - tail, bounds)
+        for side, tail, bounds in zip((-1, 1), TAILS[regression], WIDTHS[regression], strict=True)
     )
+    return level.Weights(middle, below, above)
 
 
 def judged(

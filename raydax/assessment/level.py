@@ -34,9 +34,11 @@ class Weights(NamedTuple):
 # By whether the task is a regression. benchmarks/verdict.py fits them.
 WEIGHTS = {
     False: Weights(
-        0.25, (0.03, 0.15, 0.72, 0.05, 0.3, 0.3, 0.2), (0.03, 0.15, 0.19, 0.05, 0.1, 0, 1.0)
+        0.25,
+        (0.03, 0.15, 0.42, 0.05, 0.88, 0.3, 0.1, 0),
+        (0.03, 0.15, 0.24, 0.05, 0.1, 0, 0.5, 0.13),
     ),
-    True: Weights(-0.54, (0.05, 1.45, 0.1), (0.05, 0.5, 0.1)),
+    True: Weights(-0.2, (0.05, 0.83, 1, 0), (0.06, 0.3, 0, 1)),
 }
 
 
@@ -92,19 +94,23 @@ def terms_of(signs: Signs, predicted: Prediction) -> Terms:
     if regression:
         spread = distance(source.truth, source.truth.mean(axis=0)) or 1.0
         known = float(np.hypot(error(source), signs.dissent)) + 1e-9 * spread
-        # A normal error's mean size is 0.8 of its deviation.
-        expected = float(np.linalg.norm([known, 0.8 * signs.doubt, spread * signs.unknown**0.5]))
-        widths = np.array([1, signs.apart, np.log(expected / known)])
-        return Terms(True, to_level(expected, True), signs.apart, widths, 0.8 * chance, tested)
+        unseen = np.hypot(signs.doubt, spread * signs.unknown**0.5)
+        # The median of a shared error's size, and what it seldom exceeds.
+        expected, worst = np.hypot(known, 0.55 * unseen), np.hypot(known, 1.645 * unseen)
+        # A new rule would spoil what the model knows, not what is in doubt already.
+        apart = signs.apart * known / expected
+        widths = np.array([1, apart, np.log(worst / expected), np.log(expected / known)])
+        return Terms(True, to_level(expected, True), apart, widths, 0.8 * chance, tested)
     assert predicted.probabilities is not None
-    expected = own_probabilities(predicted.values, predicted.probabilities).mean()
-    guess = 1 / predicted.probabilities.shape[1]
-    # A stranger is wrong for certain, and any other unfamiliar row is a guess.
-    expected += signs.unfamiliar * (guess - expected) - signs.strangers * guess
+    # Unfamiliar rows are taken to be the least sure. They are guesses, and strangers are wrong.
+    sure = np.sort(own_probabilities(predicted.values, predicted.probabilities))
+    familiar = sure[min(int(signs.unfamiliar * len(sure)), len(sure) - 1) :].mean()
+    guessed = (signs.unfamiliar - signs.strangers) / predicted.probabilities.shape[1]
+    expected = (1 - signs.unfamiliar) * familiar + guessed
     start = to_level(expected * (1 - signs.doubt), False)
     on_source = to_level(accuracy(source) / 100, False)
     changed = signs.dissent if signs.changed is None else signs.changed
-    doubts = signs.doubt**0.5, signs.unknown**0.5, signs.strangers
+    doubts = signs.doubt**0.5, signs.unknown**0.5, signs.strangers, signs.narrow
     widths = np.array([1, signs.apart**0.5, signs.dissent, changed, *doubts])
     move = on_source - start if not signs.strangers else min(on_source - start, 0)
     return Terms(False, start, move, widths, chance / 2, tested)

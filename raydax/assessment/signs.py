@@ -19,6 +19,7 @@ from raydax.trials.shift import class_shares, share_gap
 FEWEST_TRIALS = 8
 # What a search too narrow to tell is taken to have, between domains that are wholly apart.
 ASSUMED_DISSENT = 0.3
+UNCONTESTED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,26 +121,40 @@ def signs_of(
     agreement = Agreement(outcome.members, outcome.pair.source_labels)
     agreed = agreement.with_predictions(agreement.vote(range(len(outcome.members)))).mean()
     choice = outcome.choice or Choice(0, (), (), {})
-    narrow = choice.real > 0.5 or (among and not adapts(outcome))
-    doubt = _doubt(outcome, choice, predicted, narrow)
-    narrow &= advice.is_narrow(predicted.values, source.predictions)
+    contested = _contested(outcome, choice, source, predicted) if choice.rivals else None
+    # What both readings predict is not the work of a shift.
+    believed = choice.real > 0.5 or (among and not adapts(outcome))
+    believed |= contested is not None and contested < UNCONTESTED
+    usual = source.predictions if outcome.pair.regression else source.truth
+    narrow = believed and advice.is_narrow(predicted.values, usual)
+    doubt = _doubt(choice, contested, None if believed else predicted.values, source.truth)
     return Signs(source, apart, dissent, changed, varied, doubt, narrow, float(agreed), held_out)
 
 
-def _doubt(outcome: Outcome, choice: Choice, predicted: Prediction, narrow: bool) -> float:
-    labels = outcome.pair.source_labels
-    if outcome.pair.regression:
+def _contested(outcome: Outcome, choice: Choice, source: Answers, predicted: Prediction) -> float:
+    """On how many more of the target's rows than of the source's the rivals say otherwise."""
+    rivals = [outcome.trials[number] for number in choice.rivals]
+    here = combine(np.stack([trial.predictions[0] for trial in rivals]), False)[0]
+    there = mean_probabilities(np.array([trial.source_scores for trial in rivals])[:, 0])
+    excess = distance(predicted.values, here) - distance(source.predictions, there.argmax(axis=1))
+    return max(excess, 0.0)
+
+
+def _doubt(
+    choice: Choice, contested: float | None, suspect: np.ndarray | None, labels: np.ndarray
+) -> float:
+    """suspect: the predictions, unless something vouches for their being narrow."""
+    if labels.ndim == 2:
         return float(np.linalg.norm(choice.doubt))
-    if choice.rivals:
-        rivals = np.stack([outcome.trials[number].predictions[0] for number in choice.rivals])
+    if contested is not None:
         # The rule was fitted to choose, and is too modest as a probability.
-        odds = min(choice.real, 1 - choice.real) ** 2 / max(choice.real, 1 - choice.real) ** 2
-        return odds / (1 + odds) * distance(predicted.values, combine(rivals, False)[0])
-    if narrow or not advice.collapse(predicted.values, labels):
+        odds = (min(choice.real, 1 - choice.real) / max(choice.real, 1 - choice.real)) ** 2
+        return contested * odds / (1 + odds)
+    if suspect is None or not advice.collapse(suspect, labels):
         return 0.0
     # Nothing speaks for so narrow a target, so it is as likely to be a fair sample.
-    size = int(max(labels.max(), predicted.values.max())) + 1
-    return share_gap(class_shares(predicted.values, size), class_shares(labels, size)) / 2
+    size = int(max(labels.max(), suspect.max())) + 1
+    return share_gap(class_shares(suspect, size), class_shares(labels, size)) / 2
 
 
 def _excess_spread(outcome: Outcome, source: Answers, predicted: Prediction) -> float:

@@ -19,9 +19,7 @@ from raydax.data.dataset import Domain
 from raydax.data.own import OwnData
 from raydax.data.protocol import SEARCH_ROWS
 from raydax.geometry.moments import spread_rows
-from raydax.geometry.registration import FIXED_ROWS, Registration
 from raydax.methods.base import SIDES
-from raydax.methods.scaling import Scaler
 from raydax.model.columns import Sample
 from raydax.model.drift import remembered
 from raydax.model.model import Model
@@ -35,7 +33,6 @@ from raydax.trials.scores import OVERLAP
 from raydax.trials.task import numbered
 
 GRADED_ROWS = 100_000
-AMONG = 1.2
 
 
 def assessed(
@@ -68,8 +65,9 @@ def assessed(
     )
     marks = far | (unknown > RESTS_ON_UNKNOWN)
     predicted = model.predicted(target.features[rows], unknown[rows])
+    among = shift.lies_among(source.features, target.features)
     signs = replace(
-        signs_of(outcome, unadapted, _overlap(outcome, source, target), _among(source, target)),
+        signs_of(outcome, unadapted, _overlap(outcome, source, target), among),
         unfamiliar=float(far.mean()),
         strangers=float(strangers(target.features, familiar).mean()),
         unknown=float(unknown.mean()),
@@ -137,16 +135,6 @@ def _overlap(outcome: Outcome, source: Domain, target: Domain) -> float | None:
         return None
     sides = (side.features for side in (source, target))
     return shift.overlap(*(X[spread_rows(len(X), SEARCH_ROWS // 4)] for X in sides))
-
-
-def _among(source: Domain, target: Domain) -> bool:
-    Xs, Xt = (
-        side.features[spread_rows(len(side.features), FIXED_ROWS)] for side in (source, target)
-    )
-    scaler = Scaler().fit(Xs, X_target=Xt)
-    return bool(
-        Registration(scaler.transform(Xs, "source")).distances(scaler.transform(Xt)).max() < AMONG
-    )
 
 
 def _names(model: Model, predicted: Prediction) -> list[str]:

@@ -19,7 +19,7 @@ from raydax.trials.records import Trial
 from raydax.trials.scores import MOVE, SCALED_OVERLAP
 
 # Of `class_terms` and of `Level.terms`.
-CLASS_WEIGHTS = (-0.6, 9.3, 4.5, 1.0)
+CLASS_WEIGHTS = (-0.6, 9.8, 4.7, 1.2)
 LEVEL_WEIGHTS = (-2.5, -8.0, 1.0)
 GROUP, LEVEL_GROUP, FEWEST = 9, 14, 3
 # How far a trial's `source-cv` may lie under its group's best for it to vote.
@@ -143,5 +143,5 @@ class Level(NamedTuple):
         gap = self.unadapted / (1 + noise) - first
         variance = share * noise / (1 + noise) + share * (1 - share) * gap**2
         unseen = NARROWNESS * max(1 - self.spread**2, 0) + DISAGREEMENT * np.minimum(noise, 0.25)
-        doubt = np.sqrt(variance + (1 - self.belief) * unseen)
+        doubt = np.sqrt(variance + (1 - self.belief) ** 2 * unseen)
         return self.mean + self.unit * (first + share * gap), self.unit * doubt

@@ -2,7 +2,7 @@
 
 Such rows form an island: they are each other's neighbours, no class of the source has its nearest
 target rows among them, and they lie as far from the source as another class would. A known class
-that has moved looks the same, but leaves its own source rows with no target rows near them.
+that has moved looks the same, but leaves its own source rows deserted, or its share missing.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ ROWS, DIMENSIONS, CLUSTERS, ROWS_A_CLUSTER, NEIGHBOURS = 800, 24, 24, 15, 8
 FEWEST_CLASS_ROWS, LEAST_SHARE = 5, 0.03
 # Clusters are one island if this share of their links joins them, or one's links mostly leave it.
 JOINING_LINKS, LEAVING_LINKS = 0.1, 0.25
-CLAIMED = 0.3
+CLAIMED, MISSING = 0.3, 0.3
 # In distances that the other rows have: of an island, of a plain outlier, of a deserted class.
 APART, FAR, DESERTED = 1.9, 3.0, 2.25
 # In the classes' own radius: an island's distance, and that between classes that are clusters.
@@ -130,12 +130,18 @@ def _strange(
     local = Zt[neighbours].mean(axis=1)
     gaps = np.linalg.norm(local - Zs[nearest_rows(local, Zs, NEIGHBOURS)].mean(axis=1), axis=1)
     nearest = distances.min(axis=1)
+    # The known rows of each class, as a share of the target; and what the source leads to expect.
+    found = np.array([c[distances[known].argmin(axis=1)].sum() for c in classes]) / known.sum()
+    expected = np.mean(classes, axis=1)
+    missing = expected[found < MISSING * expected].max(initial=0)
 
     def is_strange(rows: np.ndarray) -> bool:
         if (
             rows.sum() < NEIGHBOURS
             or np.mean(rows[distances.argmin(axis=0)]) > CLAIMED * rows.mean()
         ):
+            return False
+        if missing and 1 / 2 < rows.mean() / missing < 2:
             return False
         gap = np.median(gaps[rows])
         far = np.median(nearest[rows]) > FAR * np.median(nearest[known])

@@ -10,12 +10,14 @@ from raydax.geometry.kernels import (
     unit_rows,
 )
 from raydax.geometry.moments import spread_rows
+from raydax.geometry.registration import FIXED_ROWS, Registration
 from raydax.methods.memo import shared
 from raydax.methods.scaling import Scaler
 from raydax.spec.conventions import FEW_COLUMNS
 
 NEIGHBOURS = 5
 COMPARED_ROWS = 1500
+AMONG = 1.2
 
 
 def _directions(Z: np.ndarray, few_columns: int) -> np.ndarray:
@@ -69,6 +71,17 @@ def scaled_overlap(source: np.ndarray, target: np.ndarray) -> float:
     """The `overlap` once each domain is standardised by itself."""
     scaler = Scaler("domain").fit(source, X_target=target)
     return overlap(scaler.transform(source, "source"), scaler.transform(target, "target"))
+
+
+def lies_among(source: np.ndarray, target: np.ndarray) -> bool:
+    """Whether the target's rows are about as near to source rows as those are to each other.
+
+    Unlike the `overlap`, it holds for a target that crowds one part of the source.
+    """
+    Xs, Xt = (X[spread_rows(len(X), FIXED_ROWS)] for X in (source, target))
+    scaler = Scaler().fit(Xs, X_target=Xt)
+    distances = Registration(scaler.transform(Xs, "source")).distances(scaler.transform(Xt))
+    return bool(distances.max() < AMONG)
 
 
 @shared
