@@ -29,8 +29,8 @@ BLENDS = {
     False: [Weights(0.5, *rest) for rest in itertools.product((0.5, 1), (0.5, 1), (0, 1, 2))],
     True: [Weights(*pair) for pair in itertools.product((0.5, 1, 2), (1, 2, 4, 8))],
 }
-LEVELS = [(*pair, 1.0) for pair in itertools.product((-3.5, -2.5, -1.5), (-4, -8, -12))]
-NEVER, ALWAYS = (-50, 0, 0, 0), (50, 0, 0, 0)
+LEVELS = [(*pair, 1.0, -4.0) for pair in itertools.product((-3.5, -2.5, -1.5), (-4, -8, -12))]
+NEVER, ALWAYS = (-50, 0, 0, 0, 0), (50, 0, 0, 0, 0)
 # Most targets are whole, but most records are cuts.
 WHOLE, WHOLE_COUNTS = (FIELD, MORE, "office", "reviews"), 3
 
@@ -79,6 +79,8 @@ def with_each_set_left_out(records: list[Record]) -> np.ndarray:
         return best_of_the_others(records, np.array(grades), LEVELS)
     fair, real = np.array([[chosen_by(r, evidence=e) for r in records] for e in (NEVER, ALWAYS)])
     terms, sets = np.array([terms_of(r)[1:] for r in records]), np.array([r.set for r in records])
+    # The last term guards against a case that the records hardly hold, so its weight is given.
+    terms, guard = terms[:, :-1], terms[:, -1] * readings.CLASS_WEIGHTS[-1]
     costs, units = masses(records) * np.abs(real - fair) ** 0.75, terms.std(axis=0)
 
     def fitted(rows: np.ndarray) -> LogisticRegression:
@@ -88,7 +90,8 @@ def with_each_set_left_out(records: list[Record]) -> np.ndarray:
     model, grades = fitted(sets == sets), fair.copy()
     print("fitted on all sets:", np.r_[model.intercept_, model.coef_[0] / units].round(1))
     for rows in (sets == name for name in np.unique(sets)):
-        grades[rows] = np.where(fitted(~rows).predict(terms[rows] / units), real[rows], fair[rows])
+        odds = fitted(~rows).decision_function(terms[rows] / units) + guard[rows]
+        grades[rows] = np.where(odds > 0, real[rows], fair[rows])
     return grades
 
 
@@ -105,7 +108,7 @@ def figures_of(record: Record) -> dict[str, float]:
     predicted = outcome.prediction()
     figures = {
         NOT_ADAPTING: grades[outcome.baselines[NOT_ADAPTING]],
-        "blend alone": chosen_by(record, evidence=NEVER[: 4 - record.pair.regression]),
+        "blend alone": chosen_by(record, evidence=NEVER[: 5 - record.pair.regression]),
         "auto": record.grade(predicted.values[0]),
         "oracle": (min if record.pair.regression else max)(grades.values()),
     }

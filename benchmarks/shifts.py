@@ -231,11 +231,15 @@ def blobs(seed: int, data_dir: Path | None) -> Iterator[Dataset]:
         (6, 20, 0.7),
     ):
         y = rng.integers(classes, size=400)
-        X = rng.normal(0, apart, (classes, columns))[y] + rng.normal(size=(400, columns))
+        centres = rng.normal(0, apart, (classes, columns))
+        X = centres[y] + rng.normal(size=(400, columns))
         source, target = halves((X, y), rng)
         one = take(target, target[1] == 0)
         targets = {
             "nudged": (target[0] + 0.7, target[1]),
+            "towards-a-class": (target[0] + 0.5 * (centres[1] - centres[0]), target[1]),
+            "onto-a-class": (target[0] + centres[1] - centres[0], target[1]),
+            "beyond-a-class": (target[0] + 2 * (centres[1] - centres[0]), target[1]),
             "offset": (target[0] + 3, target[1]),
             "shrunk": (target[0] / 3 + 1, target[1]),
             "recalibrated": _recalibrated(take(target, np.arange(50)), rng, 1.0),

@@ -16,16 +16,18 @@ from raydax.choosing.agreement import Agreement, output_spread
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, belief
 from raydax.trials.records import Trial
-from raydax.trials.scores import MOVE, SCALED_OVERLAP
+from raydax.trials.scores import MOVE, SCALED_OVERLAP, SPREAD
 
 # Of `class_terms` and of `Level.terms`.
-CLASS_WEIGHTS = (-0.6, 9.8, 4.7, 1.2)
-LEVEL_WEIGHTS = (-2.5, -8.0, 1.0)
+CLASS_WEIGHTS = (-0.6, 9.8, 4.7, 1.2, -4.0)
+LEVEL_WEIGHTS = (-2.5, -8.0, 1.0, -4.0)
 GROUP, LEVEL_GROUP, FEWEST = 9, 14, 3
 # How far a trial's `source-cv` may lie under its group's best for it to vote.
 SHORTFALL = 0.04
 # Of what may hide a level, in its variance: a narrow target, and unadapted trials that disagree.
 NARROWNESS, DISAGREEMENT = 0.4**2, 0.7**2
+# The least probabilities of the reading not taken: of a high batch, and of a mere offset.
+EITHER, SAME_SHAPE = 0.1, 0.4
 
 
 def _best_first(trials: Sequence[Trial], places: Sequence[int]) -> list[int]:
@@ -58,15 +60,22 @@ def voting(trials: Sequence[Trial], group: list[int]) -> list[int]:
     return group[: max(sum(trials[place].scores["source-cv"] >= least for place in group), FEWEST)]
 
 
+def _same_shape(scores: Scores, spread: float, tolerance: float) -> float:
+    """From 0 to 1: the target is no narrower, and once standardised is just like the source."""
+    narrower = np.log(np.clip(spread, 1e-3, 1)) / tolerance
+    return float(scores[SCALED_OVERLAP][0] ** 8 * np.exp(-(narrower**2)))
+
+
 def class_terms(
     agreement: Agreement, scores: Scores, blended: list[int], group: list[int]
 ) -> np.ndarray:
-    """(4,): 1; how much firmer the `unaligned` group is than the blend's members; and two facts.
+    """(5,): 1; how much firmer the `unaligned` group is than the blend's members; and three facts.
 
     Under the wrong reading rows fall between the classes, where learners disagree. So firmness is
     the gap between the groups' mean agreements with their own votes, over the share of rows on
     which those votes differ. The facts: standardising leaves the domains wholly apart, so that
-    the rows have changed their shape; and the target already lies among the source's rows.
+    the rows have changed their shape; the target already lies among the source's rows; and
+    `_same_shape`.
     """
     votes = agreement.vote(group), agreement.vote(blended)
     ours, theirs = (
@@ -75,7 +84,8 @@ def class_terms(
     )
     firmness = np.clip((ours - theirs) / (np.mean(votes[0] != votes[1]) + 0.1), -0.5, 0.5)
     reshaped = min(np.log((scores[SCALED_OVERLAP][0] + 0.03) / 0.3), 0)
-    return np.array([1, firmness, reshaped, belief(scores)[0]])
+    same = _same_shape(scores, scores[SPREAD][0], 0.06)
+    return np.array([1, firmness, reshaped, belief(scores)[0], same])
 
 
 def stretches(trial: Trial) -> bool:
@@ -94,6 +104,7 @@ class Level(NamedTuple):
     unadapted: np.ndarray
     scatter: np.ndarray
     spread: float
+    same_shape: float
     belief: float
     mean: np.ndarray
     unit: np.ndarray
@@ -118,16 +129,21 @@ class Level(NamedTuple):
         levels = [(trials[place].predictions.mean(axis=(0, 1)) - mean) / unit for place in group]
         median = np.median(levels, axis=0)
         scatter = np.median(np.abs(levels - median), axis=0)
-        return cls(median, scatter, np.median(ratios), belief(scores)[0], mean, unit)
+        spread = float(np.median(ratios))
+        return cls(
+            median, scatter, spread, _same_shape(scores, spread, 0.2), belief(scores)[0], mean, unit
+        )
 
     @property
     def terms(self) -> np.ndarray:
-        """(3,): 1; how narrow the target is; how clearly the unadapted trials show a level.
+        """(4,): 1; how narrow the target is; how clearly unadapted trials show a level; its shape.
 
         A part of a range varies less than the whole, which an offset does not change.
         """
         clarity = (np.abs(self.unadapted).mean() + 0.05) / (self.scatter.mean() + 0.05)
-        return np.array([1, np.log(np.clip(self.spread, 0.05, 1.2)), np.log(clarity)])
+        return np.array(
+            [1, np.log(np.clip(self.spread, 0.05, 1.2)), np.log(clarity), self.same_shape]
+        )
 
     def real(self, weights: Sequence[float] = LEVEL_WEIGHTS) -> float:
         return float(expit(self.terms @ weights))
@@ -141,7 +157,10 @@ class Level(NamedTuple):
         first = (blended.mean(axis=0) - self.mean) / self.unit
         noise = self.scatter**2
         gap = self.unadapted / (1 + noise) - first
-        variance = share * noise / (1 + noise) + share * (1 - share) * gap**2
+        # An offset and a batch of the same shape look alike, so the interval allows for both.
+        either = max(share, EITHER * (1 - self.belief))
+        variance = either * noise / (1 + noise) + either * (1 - share) * np.minimum(gap**2, 4)
+        variance += SAME_SHAPE * self.same_shape * (1 - self.belief) * first**2
         unseen = NARROWNESS * max(1 - self.spread**2, 0) + DISAGREEMENT * np.minimum(noise, 0.25)
         doubt = np.sqrt(variance + (1 - self.belief) ** 2 * unseen)
         return self.mean + self.unit * (first + share * gap), self.unit * doubt

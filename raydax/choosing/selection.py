@@ -84,6 +84,10 @@ def choose(
     unadapted = np.array(list(map(is_unadapted, settings)))
     if objective == BLEND and unadapted[places[0]] and unadapted[places].mean() >= 0.5:
         places = _diverse(values, good & unadapted, settings, agreement, size)
+    if agreement.regression:
+        # A median outvotes a wild member, but the intervals would still reach out to it.
+        tame = agreement.with_predictions(agreement.vote(places)) > -1
+        places = [place for place in places if tame[place]] or places
     read: dict[str, Any] = {}
     if objective == BLEND and agreement.regression:
         places, read = _read_quantities(trials, agreement, scores, places, source_labels, evidence)

@@ -16,7 +16,8 @@ from raydax.trials import shift
 from raydax.trials.metrics import Answers, Metric, metric_named
 
 # Facts about the pair. Every trial's record carries them, so that choosing needs no data.
-FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP = "overlap", "scaled-overlap", "share-gap"
+OVERLAP, SCALED_OVERLAP, SHARE_GAP, SPREAD = "overlap", "scaled-overlap", "share-gap", "spread"
+FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, SPREAD
 TRANSFER, MOVE = "transfer", "move"
 
 
@@ -174,6 +175,11 @@ def overlap(evidence: Evidence) -> float:
 @_score(SCALED_OVERLAP, (BLEND,), (BLEND,))
 def scaled_overlap(evidence: Evidence) -> float:
     return shift.scaled_overlap(evidence.source, evidence.target)
+
+
+@_score(SPREAD, (BLEND,))
+def class_spread(evidence: Evidence) -> float:
+    return shift.class_spread(evidence.source, evidence.labels, evidence.target)
 
 
 @_score(MOVE, (BLEND,))

@@ -73,6 +73,19 @@ def scaled_overlap(source: np.ndarray, target: np.ndarray) -> float:
     return overlap(scaler.transform(source, "source"), scaler.transform(target, "target"))
 
 
+@shared
+def class_spread(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> float:
+    """The target's deviation over the source's, along the directions in which the classes differ.
+
+    A target of fewer classes has less, and an offset changes nothing.
+    """
+    scaler = Scaler().fit(source, X_target=target)
+    Zs, Zt = scaler.transform(source, "source"), scaler.transform(target, "target")
+    means = np.array([Zs[labels == number].mean(axis=0) for number in np.unique(labels)])
+    axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1].T
+    return float(np.sqrt((Zt @ axes).var(axis=0).sum() / ((Zs @ axes).var(axis=0).sum() or 1.0)))
+
+
 def lies_among(source: np.ndarray, target: np.ndarray) -> bool:
     """Whether the target's rows are about as near to source rows as those are to each other.
 
