@@ -124,7 +124,8 @@ def signs_of(
     contested = _contested(outcome, choice, source, predicted) if choice.rivals else None
     # What both readings predict is not the work of a shift.
     believed = choice.real > 0.5 or (among and not adapts(outcome))
-    believed |= contested is not None and contested < UNCONTESTED
+    if contested is not None and contested < UNCONTESTED:
+        believed |= bool(advice.collapse(predicted.values, source.truth))
     usual = source.predictions if outcome.pair.regression else source.truth
     narrow = believed and advice.is_narrow(predicted.values, usual)
     doubt = _doubt(choice, contested, None if believed else predicted.values, source.truth)

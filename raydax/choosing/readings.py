@@ -16,11 +16,13 @@ from raydax.choosing.agreement import Agreement, output_spread
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, belief
 from raydax.trials.records import Trial
-from raydax.trials.scores import MOVE, SCALED_OVERLAP, SPREAD
+from raydax.trials.scores import MOVE, OFFSET_FIT, SCALED_OVERLAP, TRANSFER
+from raydax.trials.shift import NARROWER
 
 # Of `class_terms` and of `Level.terms`.
-CLASS_WEIGHTS = (-0.6, 9.8, 4.7, 1.2, -4.0)
-LEVEL_WEIGHTS = (-2.5, -8.0, 1.0, -4.0)
+CLASS_WEIGHTS = (-0.5, 9.0, 4.6, 0.5, -8.0)
+LEVEL_WEIGHTS = (-3.5, -12.0, 1.0, -4.0)
+TRANSFER_WEIGHT = 10
 GROUP, LEVEL_GROUP, FEWEST = 9, 14, 3
 # How far a trial's `source-cv` may lie under its group's best for it to vote.
 SHORTFALL = 0.04
@@ -60,10 +62,19 @@ def voting(trials: Sequence[Trial], group: list[int]) -> list[int]:
     return group[: max(sum(trials[place].scores["source-cv"] >= least for place in group), FEWEST)]
 
 
-def _same_shape(scores: Scores, spread: float, tolerance: float) -> float:
-    """From 0 to 1: the target is no narrower, and once standardised is just like the source."""
-    narrower = np.log(np.clip(spread, 1e-3, 1)) / tolerance
-    return float(scores[SCALED_OVERLAP][0] ** 8 * np.exp(-(narrower**2)))
+def probability(
+    log_odds: float, scores: Scores, blended: Sequence[int], unaligned: Sequence[int]
+) -> float:
+    """Of a real difference. With several sources, it falls as far as aligning helps among them."""
+    if TRANSFER in scores:
+        gain = scores[TRANSFER][list(blended)].mean() - scores[TRANSFER][list(unaligned)].mean()
+        log_odds -= TRANSFER_WEIGHT * max(gain, 0)
+    return float(expit(log_odds))
+
+
+def _same_shape(scores: Scores, fit: float) -> float:
+    """From 0 to 1: an offset would `fit`, and the standardised target is just like the source."""
+    return float(scores[SCALED_OVERLAP][0] ** 8 * fit)
 
 
 def class_terms(
@@ -84,7 +95,7 @@ def class_terms(
     )
     firmness = np.clip((ours - theirs) / (np.mean(votes[0] != votes[1]) + 0.1), -0.5, 0.5)
     reshaped = min(np.log((scores[SCALED_OVERLAP][0] + 0.03) / 0.3), 0)
-    same = _same_shape(scores, scores[SPREAD][0], 0.06)
+    same = _same_shape(scores, scores[OFFSET_FIT][0])
     return np.array([1, firmness, reshaped, belief(scores)[0], same])
 
 
@@ -96,11 +107,13 @@ def stretches(trial: Trial) -> bool:
 class Level(NamedTuple):
     """What the trials say of a target's mean output, in the source's deviations from its mean.
 
-    unadapted, scatter (outputs,): the unadapted trials' median, and their median distance from it.
+    group: the best unadapted trials' places.
+    unadapted, scatter (outputs,): their median, and their median distance from it.
     spread: the target's over the source's, by the best trials that only centre it.
     belief: as in the blend. mean, unit (outputs,): of the source's outputs.
     """
 
+    group: list[int]
     unadapted: np.ndarray
     scatter: np.ndarray
     spread: float
@@ -123,15 +136,23 @@ class Level(NamedTuple):
             for trial in (trials[place] for place in _best_first(trials, centring)[:8])
             if trial.source_scores is not None
         ]
-        if len(group) < FEWEST or not ratios:
+        if len(group) < FEWEST or not ratios or SCALED_OVERLAP not in scores:
             return None
         mean, unit = labels.mean(axis=0), np.where(labels.std(axis=0) > 0, labels.std(axis=0), 1)
         levels = [(trials[place].predictions.mean(axis=(0, 1)) - mean) / unit for place in group]
         median = np.median(levels, axis=0)
         scatter = np.median(np.abs(levels - median), axis=0)
         spread = float(np.median(ratios))
+        same = _same_shape(scores, np.exp(-((np.log(np.clip(spread, 1e-3, 1)) / NARROWER) ** 2)))
         return cls(
-            median, scatter, spread, _same_shape(scores, spread, 0.2), belief(scores)[0], mean, unit
+            group,
+            median,
+            scatter,
+            spread,
+            same,
+            belief(scores)[0],
+            mean,
+            unit,
         )
 
     @property
@@ -144,9 +165,6 @@ class Level(NamedTuple):
         return np.array(
             [1, np.log(np.clip(self.spread, 0.05, 1.2)), np.log(clarity), self.same_shape]
         )
-
-    def real(self, weights: Sequence[float] = LEVEL_WEIGHTS) -> float:
-        return float(expit(self.terms @ weights))
 
     def settled(self, blended: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         """The target's mean output, and the deviation of its error; both (outputs,).

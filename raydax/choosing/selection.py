@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from raydax.choosing import advice, readings
 from raydax.choosing.agreement import Agreement
@@ -14,6 +13,7 @@ from raydax.choosing.blends import Scores, Weights, blended, consensus
 from raydax.spec.objectives import BLEND, CONSENSUS, DEFAULT_OBJECTIVE, score_name
 from raydax.spec.space import Setting
 from raydax.trials.records import Trial
+from raydax.trials.scores import MOVE, OFFSET_FIT
 
 ENSEMBLE_SIZE = 10
 # `auto`'s trials differ more than one method's, and a larger vote of them is steadier.
@@ -79,15 +79,18 @@ def choose(
         scores[BLEND], size = blended(scores, agreement, settings, weights), BLENDED_SIZE
     values = scores[score_name(objective)]
 
-    good = values >= np.median(values)
+    # One that found no move to make only repeats an unadapted trial.
+    idle = np.array([s.get("scaling") == "nearest" for s in settings]) & (scores.get(MOVE, 1) == 0)
+    good = ~idle & (values >= np.median(values[~idle])) if not idle.all() else idle
     places = _diverse(values, good, settings, agreement, size)
     unadapted = np.array(list(map(is_unadapted, settings)))
     if objective == BLEND and unadapted[places[0]] and unadapted[places].mean() >= 0.5:
         places = _diverse(values, good & unadapted, settings, agreement, size)
     if agreement.regression:
         # A median outvotes a wild member, but the intervals would still reach out to it.
-        tame = agreement.with_predictions(agreement.vote(places)) > -1
-        places = [place for place in places if tame[place]] or places
+        strays = 1 - agreement.with_predictions(agreement.vote(places))
+        limit = np.clip(4 * np.median(strays[places]), 0.5, 1.99)
+        places = [place for place in places if strays[place] <= limit] or places
     read: dict[str, Any] = {}
     if objective == BLEND and agreement.regression:
         places, read = _read_quantities(trials, agreement, scores, places, source_labels, evidence)
@@ -118,10 +121,11 @@ def _read_classes(
     evidence: Sequence[float] | None,
 ) -> tuple[list[int], dict[str, Any]]:
     """The members under the likelier reading, given the blend's; and the `Choice`'s fields."""
-    if not (rivals := readings.unaligned(trials)):
+    if OFFSET_FIT not in scores or not (rivals := readings.unaligned(trials)):
         return places, {}
     terms = readings.class_terms(agreement, scores, places, rivals)
-    if (real := float(expit(terms @ (evidence or readings.CLASS_WEIGHTS)))) > 0.5:
+    log_odds = terms @ (evidence or readings.CLASS_WEIGHTS)
+    if (real := readings.probability(log_odds, scores, places, rivals)) > 0.5:
         places, rivals = readings.voting(trials, rivals), places
     return places, {"real": real, "rivals": tuple(trials[place].number for place in rivals)}
 
@@ -137,11 +141,12 @@ def _read_quantities(
     """As `_read_classes`. Here the readings differ mostly in a level, which can lie in between."""
     if (level := readings.Level.of(trials, scores, labels)) is None:
         return places, {}
-    real = level.real(evidence or readings.LEVEL_WEIGHTS)
+    log_odds = level.terms @ (evidence or readings.LEVEL_WEIGHTS)
+    real = readings.probability(log_odds, scores, places, level.group)
     # As far as the target lies among the source's rows, the blend has already left it alone.
     share = real * (1 - level.belief)
     mean, doubt = level.settled(agreement.vote(places), share)
-    if share > 0.5:
+    if share > 0.5 and any(readings.stretches(trials[place]) for place in places):
         values, allowed = scores[BLEND], ~np.array(list(map(readings.stretches, trials)))
         allowed &= values >= np.median(values[allowed])
         places = _diverse(values, allowed, [t.setting for t in trials], agreement, BLENDED_SIZE)

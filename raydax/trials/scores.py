@@ -16,8 +16,13 @@ from raydax.trials import shift
 from raydax.trials.metrics import Answers, Metric, metric_named
 
 # Facts about the pair. Every trial's record carries them, so that choosing needs no data.
-OVERLAP, SCALED_OVERLAP, SHARE_GAP, SPREAD = "overlap", "scaled-overlap", "share-gap", "spread"
-FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, SPREAD
+OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT = (
+    "overlap",
+    "scaled-overlap",
+    "share-gap",
+    "offset-fit",
+)
+FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT
 TRANSFER, MOVE = "transfer", "move"
 
 
@@ -177,9 +182,9 @@ def scaled_overlap(evidence: Evidence) -> float:
     return shift.scaled_overlap(evidence.source, evidence.target)
 
 
-@_score(SPREAD, (BLEND,))
-def class_spread(evidence: Evidence) -> float:
-    return shift.class_spread(evidence.source, evidence.labels, evidence.target)
+@_score(OFFSET_FIT, (BLEND,))
+def offset_fit(evidence: Evidence) -> float:
+    return shift.offset_fit(evidence.source, evidence.labels, evidence.target)
 
 
 @_score(MOVE, (BLEND,))

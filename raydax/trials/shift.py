@@ -1,12 +1,13 @@
 """What can be said of the shift between two domains before any trial, in one fixed space."""
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 
 from raydax.geometry.kernels import (
     gaussian_kernel,
     median_squared_distance,
     nearest_rows,
+    squared_distances,
     unit_rows,
 )
 from raydax.geometry.moments import spread_rows
@@ -18,6 +19,8 @@ from raydax.spec.conventions import FEW_COLUMNS
 NEIGHBOURS = 5
 COMPARED_ROWS = 1500
 AMONG = 1.2
+# The logarithm of a ratio of spreads at which a target counts as narrower than the source.
+NARROWER = 0.2
 
 
 def _directions(Z: np.ndarray, few_columns: int) -> np.ndarray:
@@ -74,16 +77,31 @@ def scaled_overlap(source: np.ndarray, target: np.ndarray) -> float:
 
 
 @shared
-def class_spread(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> float:
-    """The target's deviation over the source's, along the directions in which the classes differ.
+def offset_fit(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> float:
+    """From 0 to 1: how well a mere offset explains the target, where the classes differ.
 
-    A target of fewer classes has less, and an offset changes nothing.
+    Along those directions each class is taken for a Gaussian. An offset must then be likelier than
+    any other shares of the unmoved classes, and the target no narrower than the source.
     """
     scaler = Scaler().fit(source, X_target=target)
     Zs, Zt = scaler.transform(source, "source"), scaler.transform(target, "target")
-    means = np.array([Zs[labels == number].mean(axis=0) for number in np.unique(labels)])
+    groups = np.unique(labels, return_inverse=True)[1]
+    means = np.array([Zs[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
     axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1].T
-    return float(np.sqrt((Zt @ axes).var(axis=0).sum() / ((Zs @ axes).var(axis=0).sum() or 1.0)))
+    Ps, Pt, means = Zs @ axes, Zt @ axes, means @ axes
+    spread = np.sqrt(Pt.var(axis=0).sum() / (Ps.var(axis=0).sum() or 1.0))
+    within = Ps - means[groups]
+    values, vectors = np.linalg.eigh(within.T @ within / len(within))
+    white = vectors / np.sqrt(values.clip(0) + 0.01)
+    moved, unmoved = (
+        -squared_distances(P @ white, means @ white) / 2 for P in (Pt - Pt.mean(axis=0), Pt)
+    )
+    shares = usual = class_shares(groups, len(means))
+    for _ in range(20):
+        shares = special.softmax(unmoved + np.log(shares + 1e-9), axis=1).mean(axis=0)
+    gains = special.logsumexp(moved, 1, usual) - special.logsumexp(unmoved, 1, shares + 1e-9)
+    clearly = special.expit(gains.sum() / 2 - 1)
+    return float(clearly * np.exp(-((np.log(np.clip(spread, 1e-3, 1)) / NARROWER) ** 2)))
 
 
 def lies_among(source: np.ndarray, target: np.ndarray) -> bool:

@@ -29,7 +29,7 @@ def test_a_callers_connection_serves_and_the_heads_death_is_explained(project, r
     search = project.search("--address", address)
     project.held(search, fit)
     head.kill()
-    assert "no longer answers. Start it again, then run the same command." in search.ends(1)
+    assert ". Start it again, then run the same command." in search.ends(1)
     assert project.status() == "failed"
     stored = Folder(project.out).read().outcomes
     assert {trial.complete for outcome in stored for trial in outcome.trials.values()} == {True}

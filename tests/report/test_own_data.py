@@ -158,7 +158,7 @@ def test_a_column_that_is_left_out_is_named_everywhere(search, page_in, tmp_path
     assert "Column 'day', left out" in told.err
     assert "Left out: 'day'." in told.out
     (decision,) = result.summary["column_decisions"]
-    assert ["day", "left out", decision["reason"], "--as-is day"] in page_in(result.out).rows
+    assert ["day", "left out", decision["reason"], decision["option"]] in page_in(result.out).rows
 
     (folder := tmp_path / "sites").mkdir()
     for name, table in {"a": source, "b": target}.items():

@@ -94,9 +94,10 @@ def test_every_objective_can_be_searched(search, regression):
 def test_each_objective_chooses_the_trial_that_it_scores_highest(task):
     (X, y), Xt = blobs([15, 15, 15], 0, noise=2), blobs([20, 10, 5], 1, 1.0, noise=2)[0]
     chosen = set()
-    for objective in scores.label_free(task == "regression"):
+    # `blend` goes on to weigh whether the difference is real.
+    for objective in scores.label_free(task == "regression")[1:]:
         model = AutoAdapter(trials=8, objective=objective, task=task).fit(X, y, X_target=Xt)
-        outcome = model._teacher.outcome
+        outcome = model._run.chosen
         top = max(outcome.scores, key=lambda number: outcome.scores[number][objective])
         assert model.members_[0] == outcome.trials[top].setting
         chosen.add(top)

@@ -24,7 +24,19 @@ from raydax.store.model import save_model
 
 QUIET = {"workers": 0, "track": "off", "quiet": True}
 BENCHMARK = {"methods": "auto,gca1", "pairs": "blur:glare", "protocol": "sampled", "splits": 2}
-REBUILT = ("figures", "report.html", "targets.html", "optuna.journal", "results.tex", ".lock")
+REBUILT = (
+    "code",
+    "MLmodel",
+    "conda.yaml",
+    "python_env.yaml",
+    "requirements.txt",
+    "figures",
+    "report.html",
+    "targets.html",
+    "optuna.journal",
+    "results.tex",
+    ".lock",
+)
 
 
 def arrays():

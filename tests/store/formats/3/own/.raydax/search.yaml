@@ -1,0 +1,252 @@
+checksum: sha256-e4cce8a33893483fd8906da9a69d2086
+format: 3
+conventions:
+  defaults: {}
+  few_columns: 5
+  keeps_scores: true
+  best_method: true
+  skip: []
+  frozen_rule: null
+id: b94ef496d312413b8d33699c8c242bc9
+title: arrays
+status: finished
+identity: {data: own files, task: classification, scaling: source, protocol: full,
+  splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
+domains:
+  source: {rows: 30, columns: 16, features: 061ae15dd3d38bb8, labels: e29679a34e9b5714,
+    per_class: null, groups: null, weights: null, sources: null}
+  target: {rows: 24, columns: 16, features: c5f1c9f26534700f, labels: null, per_class: null,
+    groups: null, weights: null, sources: null}
+pairs:
+- [source, target]
+methods:
+  auto:
+    built_in: true
+    objective: blend
+    trials: 8
+    space:
+      description: Search the scaling, the adapter, the learner and refinement together
+      objective: blend
+      trials: 80
+      parameters:
+        classifier:
+          choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest]
+          cheap: true
+        most_classes:
+          choices: [64]
+          when:
+            classifier: [rbf-svm, logistic, forest]
+        mark_empty: [false, true]
+        quantiles: [none, source, domain]
+        power: [0.5, 1.0]
+        ratios: [false, true]
+        scaling: [domain, source, centre, none, nearest]
+        adapter:
+        - choices: [gca1, none, gca3, coral]
+          when:
+            scaling: [domain, centre]
+        - choices: [none]
+        dim:
+          low: 24
+          high: 256
+          log: true
+          default: 128
+          when:
+            classifier: [rbf-ridge, ridge, rbf-svm, knn, logistic]
+        reg: {low: 0.3, high: 10.0, log: true, default: 1.0}
+        t: {low: 0.1, high: 0.8, default: 0.4}
+        refine:
+          choices: [8, 3, 0]
+          cheap: true
+          when:
+            classifier: [rbf-ridge, ridge]
+        even_means:
+          choices: [0.5, 1.0, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        even_spreads:
+          choices: [0.5, 1.0, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        propagation:
+          choices: [0.6, 0.9, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        fit_shares:
+          choices: [false, true]
+          cheap: true
+        unit_rows:
+          choices: [true, false]
+          cheap: true
+        alpha:
+        - choices: [tuned]
+          when:
+            classifier: [ridge]
+            refine: [0]
+        - {low: 0.03, high: 5.0, log: true, default: 0.3, cheap: true}
+        C:
+        - choices: [1.0, 0.1]
+          cheap: true
+          when:
+            classifier: [logistic]
+        - {low: 0.7, high: 15.0, log: true, default: 3.0, cheap: true}
+        width: {low: 0.4, high: 2.0, log: true, default: 1.0, cheap: true}
+        neighbours:
+          choices: [8, 3, 1]
+          cheap: true
+        n_estimators: 60
+        known_only: true
+      opening:
+      - power: 1.0
+        scaling: source
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: forest, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge}
+      - power: 1.0
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - ratios: true
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+      - scaling: source
+        each:
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - quantiles: domain
+        power: 1.0
+        adapter: none
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+      - power: 1.0
+        scaling: centre
+        adapter: none
+        each:
+        - {classifier: rbf-ridge}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - ratios: true
+        scaling: source
+        each:
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3}
+      - mark_empty: true
+        quantiles: source
+        power: 1.0
+        scaling: source
+        each:
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-ridge}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+      - power: 1.0
+        adapter: coral
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+      - power: 1.0
+        scaling: none
+        each:
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: knn}
+        - {classifier: ridge, refine: 0, unit_rows: false}
+        - {classifier: rbf-ridge}
+      - ratios: true
+        scaling: centre
+        each:
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - power: 1.0
+        scaling: source
+        dim: 256
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: knn}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - ratios: true
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: ridge, alpha: 1.0, refine: 3, even_means: 0.0, even_spreads: 0.0,
+          propagation: 0.0, fit_shares: true}
+        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: ridge, refine: 3}
+      - mark_empty: true
+        power: 1.0
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: knn}
+        - {classifier: rbf-ridge, even_means: 0.0, even_spreads: 0.0, propagation: 0.9}
+      - power: 1.0
+        scaling: nearest
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: forest, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - scaling: nearest
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: knn}
+  none:
+    built_in: true
+    objective: product
+    trials: 8
+    space:
+      description: A linear SVM trained on the source, with no adaptation
+      parameters:
+        adapter: none
+        classifier: linear-svm
+        C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
+delivered: auto
+code: {}
+notes: []
+warnings: []
+job: {trials: 8, workers: 0, track: 'off', out: own}
+inputs: {}
+reading: 4413325da01214f3
+target: null
+tracking_store: null
+packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+  ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}

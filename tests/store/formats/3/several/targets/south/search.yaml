@@ -1,0 +1,63 @@
+checksum: sha256-e6648f440e517a344feaa521ad45f268
+format: 3
+conventions:
+  defaults: {}
+  few_columns: 5
+  keeps_scores: true
+  best_method: true
+  skip: []
+  frozen_rule: null
+id: dc2ac38459ae4c1ab9dec5501e364091
+title: source to south
+status: finished
+identity: {data: own files, task: classification, scaling: source, protocol: full,
+  splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
+domains:
+  source: {rows: 48, columns: 5, features: 9eb89ecbdfbc20de, labels: e01088b9d5dca9df,
+    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null}
+  target: {rows: 48, columns: 5, features: c8b0d2af1b588644, labels: null, per_class: null,
+    groups: null, weights: null, sources: null}
+pairs:
+- [source, target]
+methods:
+  none:
+    built_in: true
+    objective: product
+    trials: 4
+    space:
+      description: A linear SVM trained on the source, with no adaptation
+      parameters:
+        adapter: none
+        classifier: linear-svm
+        C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
+  coral:
+    built_in: true
+    objective: product
+    trials: 4
+    space:
+      description: Give the source the target's mean and covariance
+      parameters:
+        adapter: coral
+        reg: {low: 0.03, high: 30, log: true, default: 1.0}
+        classifier: linear-svm
+        C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
+delivered: coral
+code: {}
+notes: ['Added a 0/1 feature for the empty cells of ''stem'', ''root''.', 'the source:
+    filled 5 empty cells in ''stem'', ''root'' with the source''s median. ''-999''
+    counted as empty.', 'the target: filled 5 empty cells in ''stem'', ''root'' with
+    the source''s median. ''-999'' counted as empty.']
+warnings: []
+job:
+  label: [kind]
+  methods: [none, coral]
+  trials: 4
+  workers: 0
+  track: 'off'
+  out: several
+inputs: {}
+reading: 789160af3184ecef
+target: south
+tracking_store: null
+packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+  ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}

@@ -1,0 +1,262 @@
+checksum: sha256-18eda192d60d31e1190cc128705d70ae
+format: 3
+conventions:
+  defaults: {}
+  few_columns: 5
+  keeps_scores: true
+  best_method: true
+  skip: []
+  frozen_rule: null
+id: 7e91d56a2d1d4d0eb90e423bb5b81402
+title: source to target
+status: running
+identity: {data: own files, task: classification, scaling: source, protocol: full,
+  splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
+domains:
+  source: {rows: 48, columns: 5, features: 9eb89ecbdfbc20de, labels: e01088b9d5dca9df,
+    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null}
+  target: {rows: 48, columns: 5, features: a47203b5a7bc183a, labels: null, per_class: null,
+    groups: null, weights: null, sources: null}
+pairs:
+- [source, target]
+methods:
+  auto:
+    built_in: true
+    objective: blend
+    trials: 20
+    space:
+      description: Search the scaling, the adapter, the learner and refinement together
+      objective: blend
+      trials: 80
+      parameters:
+        classifier:
+          choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest]
+          cheap: true
+        most_classes:
+          choices: [64]
+          when:
+            classifier: [rbf-svm, logistic, forest]
+        mark_empty: [false, true]
+        quantiles: [none, source, domain]
+        power: [0.5, 1.0]
+        ratios: [false, true]
+        scaling: [domain, source, centre, none, nearest]
+        adapter:
+        - choices: [gca1, none, gca3, coral]
+          when:
+            scaling: [domain, centre]
+        - choices: [none]
+        dim:
+          low: 24
+          high: 256
+          log: true
+          default: 128
+          when:
+            classifier: [rbf-ridge, ridge, rbf-svm, knn, logistic]
+        reg: {low: 0.3, high: 10.0, log: true, default: 1.0}
+        t: {low: 0.1, high: 0.8, default: 0.4}
+        refine:
+          choices: [8, 3, 0]
+          cheap: true
+          when:
+            classifier: [rbf-ridge, ridge]
+        even_means:
+          choices: [0.5, 1.0, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        even_spreads:
+          choices: [0.5, 1.0, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        propagation:
+          choices: [0.6, 0.9, 0.0]
+          cheap: true
+          when:
+            refine: [3, 8]
+        fit_shares:
+          choices: [false, true]
+          cheap: true
+        unit_rows:
+          choices: [true, false]
+          cheap: true
+        alpha:
+        - choices: [tuned]
+          when:
+            classifier: [ridge]
+            refine: [0]
+        - {low: 0.03, high: 5.0, log: true, default: 0.3, cheap: true}
+        C:
+        - choices: [1.0, 0.1]
+          cheap: true
+          when:
+            classifier: [logistic]
+        - {low: 0.7, high: 15.0, log: true, default: 3.0, cheap: true}
+        width: {low: 0.4, high: 2.0, log: true, default: 1.0, cheap: true}
+        neighbours:
+          choices: [8, 3, 1]
+          cheap: true
+        n_estimators: 60
+        known_only: true
+      opening:
+      - power: 1.0
+        scaling: source
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: forest, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge}
+      - power: 1.0
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - ratios: true
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+      - scaling: source
+        each:
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - quantiles: domain
+        power: 1.0
+        adapter: none
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+      - power: 1.0
+        scaling: centre
+        adapter: none
+        each:
+        - {classifier: rbf-ridge}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - ratios: true
+        scaling: source
+        each:
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3}
+      - mark_empty: true
+        quantiles: source
+        power: 1.0
+        scaling: source
+        each:
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-ridge}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+      - power: 1.0
+        adapter: coral
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: rbf-ridge}
+        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+      - power: 1.0
+        scaling: none
+        each:
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: knn}
+        - {classifier: ridge, refine: 0, unit_rows: false}
+        - {classifier: rbf-ridge}
+      - ratios: true
+        scaling: centre
+        each:
+        - {classifier: rbf-ridge}
+        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+        - {classifier: ridge, refine: 3, fit_shares: true}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - power: 1.0
+        scaling: source
+        dim: 256
+        each:
+        - {classifier: ridge, refine: 0, unit_rows: false}
+        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+        - {classifier: knn}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - ratios: true
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: ridge, alpha: 1.0, refine: 3, even_means: 0.0, even_spreads: 0.0,
+          propagation: 0.0, fit_shares: true}
+        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: ridge, refine: 3}
+      - mark_empty: true
+        power: 1.0
+        adapter: none
+        dim: 256
+        each:
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: knn}
+        - {classifier: rbf-ridge, even_means: 0.0, even_spreads: 0.0, propagation: 0.9}
+      - power: 1.0
+        scaling: nearest
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: forest, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+      - scaling: nearest
+        dim: 256
+        each:
+        - {classifier: logistic, unit_rows: false}
+        - {classifier: rbf-svm, unit_rows: false}
+        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
+        - {classifier: knn}
+  coral:
+    built_in: true
+    objective: product
+    trials: 20
+    space:
+      description: Give the source the target's mean and covariance
+      parameters:
+        adapter: coral
+        reg: {low: 0.03, high: 30, log: true, default: 1.0}
+        classifier: linear-svm
+        C: {low: 0.03, high: 30, log: true, default: 1.0, cheap: true}
+delivered: null
+code: {}
+notes: ['Added a 0/1 feature for the empty cells of ''stem'', ''root''.', 'the source:
+    filled 5 empty cells in ''stem'', ''root'' with the source''s median. ''-999''
+    counted as empty.', 'the target: filled 5 empty cells in ''stem'', ''root'' with
+    the source''s median. ''-999'' counted as empty.']
+warnings: []
+job:
+  label: [kind]
+  methods: [auto, coral]
+  trials: 20
+  workers: 0
+  track: 'off'
+  out: unfinished
+inputs: {}
+reading: 7cf2e9b4b5c7cc33
+target: null
+tracking_store: null
+packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+  ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}
