@@ -1,8 +1,8 @@
 """What `auto` reaches without target labels, from the trials that records.py has kept.
 
 It prints the figures of docs/auto.md. The weights of the evidence for a real difference are fitted
-anew with each set left out, and judged on that set; those that it prints for classes, fitted on all
-sets, are the ones in raydax/choosing/readings.py. `--blend` judges the blend's weights likewise.
+anew with each set left out, and judged on that set. It also prints them as fitted on all sets, for
+raydax/choosing/readings.py. `--blend` judges the blend's weights likewise.
 """
 
 import argparse

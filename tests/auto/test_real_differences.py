@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from raydax import AutoAdapter
 from raydax.methods import Scaler
@@ -30,7 +31,9 @@ def test_a_batch_of_one_class_is_predicted_as_that_and_not_called_poor(offset):
 def test_an_offset_towards_one_class_is_not_taken_for_more_of_that_class():
     rng, y = np.random.default_rng(0), np.arange(300) % 2
     source, target = (rng.normal(size=(300, 5)) + 1.3 * y[:, None] + shift for shift in (0, 0.7))
-    assert AutoAdapter().fit(source, y, X_target=target).score(target, y) > 0.88
+    model = AutoAdapter().fit(source, y, X_target=target)
+    assert model.score(target, y) > LogisticRegression().fit(source, y).score(target, y) + 0.03
+    assert "one part" not in str(model.model_.summary["reasons"])
 
 
 def test_predictions_that_collapse_far_from_the_source_are_poor_for_that_reason():
