@@ -23,7 +23,7 @@ from raydax.methods.base import SIDES
 from raydax.model.columns import Sample
 from raydax.model.drift import remembered
 from raydax.model.model import Model
-from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, strangers, unfamiliar
+from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, acquainted, strangers, unfamiliar
 from raydax.trials import shift
 from raydax.trials.grading import truth_of
 from raydax.trials.metrics import Answers
@@ -58,6 +58,7 @@ def assessed(
     assert source.labels is not None
     labels = numbered(source.labels, pair.regression)[1]
     familiar = model.familiar or remembered(source.features, labels, target.features, samples[1])
+    familiar = acquainted(familiar, target.features[taught.rows]) if taught else familiar
     model = replace(model, familiar=familiar)
     far, unknown = (
         unfamiliar(target.features, familiar),

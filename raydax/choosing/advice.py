@@ -15,6 +15,7 @@ COLLAPSED_SHARE = 0.95
 COLLAPSED_CLASSES = 1 / 3
 COLLAPSED_SPREAD = 0.2
 NARROW = 0.8
+FEWEST_ROWS = 10
 
 
 def _shares(vote: np.ndarray, source_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,6 +77,8 @@ def is_narrow(vote: np.ndarray, on_source: np.ndarray) -> bool:
 
 
 def collapse(vote: np.ndarray, source_labels: np.ndarray) -> str | None:
+    if len(vote) < FEWEST_ROWS:
+        return None
     if source_labels.ndim == 2:
         spread, expected = output_spread(vote), output_spread(source_labels)
         if spread < COLLAPSED_SPREAD * expected:

@@ -138,7 +138,8 @@ class Level(NamedTuple):
         ]
         if len(group) < FEWEST or not ratios or SCALED_OVERLAP not in scores:
             return None
-        mean, unit = labels.mean(axis=0), np.where(labels.std(axis=0) > 0, labels.std(axis=0), 1)
+        mean, unit = labels.mean(axis=0), labels.std(axis=0)
+        unit = np.maximum(unit, 1e-6 * unit.max() or 1.0)
         levels = [(trials[place].predictions.mean(axis=(0, 1)) - mean) / unit for place in group]
         median = np.median(levels, axis=0)
         scatter = np.median(np.abs(levels - median), axis=0)

@@ -44,6 +44,10 @@ class Islands(NamedTuple):
 def find_strangers(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> Islands | None:
     """From rows (n, D) and (m, D) and class numbers (n,). None, unless 3% of the target are."""
     kept = spread_rows(len(source), ROWS)
+    # A rare class must be there to claim its own rows.
+    rare = np.bincount(labels[kept], minlength=labels.max() + 1) < FEWEST_CLASS_ROWS
+    for number in np.flatnonzero(rare):
+        kept = np.union1d(kept, np.flatnonzero(labels == number)[:FEWEST_CLASS_ROWS])
     Xs, y, Xt = source[kept], labels[kept], target[spread_rows(len(target), ROWS)]
     classes = [y == c for c in np.flatnonzero(np.bincount(y) >= FEWEST_CLASS_ROWS)]
     count = min(CLUSTERS, len(np.unique(Xt, axis=0)) // ROWS_A_CLUSTER)
@@ -55,7 +59,7 @@ def find_strangers(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -
     neighbours = nearest_rows(Zt, None, NEIGHBOURS)
     islands = _islands(clusters.labels_, neighbours, count)
     of_rows = islands[clusters.labels_]
-    strange = _strange(Zs, classes, Zt + _offset(Zs, Zt), of_rows, neighbours)
+    strange = _strange(Zs, y, classes, Zt + _offset(Zs, Zt), of_rows, neighbours)
     if np.isin(of_rows, strange).mean() < LEAST_SHARE:
         return None
     return Islands(axes, clusters.cluster_centers_, np.isin(islands, strange))
@@ -105,16 +109,18 @@ def _islands(clusters: np.ndarray, neighbours: np.ndarray, count: int) -> np.nda
 
 def _strange(
     Zs: np.ndarray,
+    y: np.ndarray,
     classes: list[np.ndarray],
     Zt: np.ndarray,
     islands: np.ndarray,
     neighbours: np.ndarray,
 ) -> list[int]:
-    """The islands of strangers. `classes` are masks of source rows; `islands` (m,) is by row."""
+    """The islands of strangers. `classes` are masks of the larger ones; `islands` is by row."""
     distances = np.sqrt(squared_distances(Zt, Zs))
     back, landing = distances.min(axis=0), islands[distances.argmin(axis=0)]
     size = islands.max() + 1
-    claims = np.array([np.bincount(landing[c], minlength=size) / c.sum() for c in classes])
+    every = (y == number for number in np.unique(y))
+    claims = np.array([np.bincount(landing[c], minlength=size) / c.sum() for c in every])
     claimed = claims.max(axis=0) >= CLAIMED
     known, deserted = claimed[islands], max(np.median(back[c]) for c in classes)
     if known.all() or not known.any() or deserted > DESERTED * np.median(back):

@@ -19,6 +19,7 @@ from raydax.methods.strangers import Islands, find_strangers
 from raydax.model.columns import Profile, sampled
 
 CENTRES, ROWS_A_CENTRE, CLUSTERED_ROWS, DIMENSIONS = 32, 8, 2000, 12
+FEWEST_ROWS = 3
 BEYOND_SOURCE, BEYOND_TARGET, BEYOND_SUBSPACE = 2.0, 3.0, 4.0
 # The share of a model's importance that unknown cells must have for their row to be marked.
 RESTS_ON_UNKNOWN = 1 / 3
@@ -34,6 +35,8 @@ def territory(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> Pro
     rows, target = sampled(source), target[sampled(target)]
     source, known["importances"] = source[rows], _importances(source[rows], labels[rows])
     units = _units(source)
+    if len(target) < FEWEST_ROWS:  # or an outlier would be the bulk, and vouch for itself
+        target = source
     bulk = _bulk(target, _inverse(units))
     own = _units(bulk)
     # A column that the source never varied has taught the model nothing.
@@ -69,6 +72,15 @@ def strangers(features: np.ndarray, known: Profile) -> np.ndarray:
     if "island_axes" not in known:
         return np.zeros(len(features), dtype=bool)
     return Islands(*(known[f"island_{name}"] for name in Islands._fields)).holds(features)
+
+
+def acquainted(known: Profile, taught: np.ndarray) -> Profile:
+    """Clusters that hold one of the `taught` rows (t, D) are no longer of strangers."""
+    if "island_axes" not in known:
+        return known
+    strange = known["island_strange"].copy()
+    strange[nearest_rows(taught @ known["island_axes"], known["island_centres"], 1)] = False
+    return known | {"island_strange": strange}
 
 
 def unknown_share(unknown: np.ndarray, known: Profile) -> np.ndarray:

@@ -67,6 +67,24 @@ def test_rows_of_an_unknown_class_are_marked_and_counted_and_do_not_pull():
     assert np.mean(table.prediction[known] == Y) > 0.97
     assert model.verdict_ != "good"
     assert model.estimate_[1] < 100 * model.score(target, truth) < model.estimate_[2]
+    taught = np.r_[0:8, len(Y) : len(truth) : 3]
+    model.teach(taught, truth[taught])
+    assert "unknown-classes" not in model.model_.summary["findings"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_class_that_is_rare_in_the_source_is_no_stranger():
+    y, truth = np.r_[np.arange(2000) % 2, [4] * 4], np.r_[np.arange(200) % 2, [4] * 40]
+    model = AutoAdapter("none", trials=1).fit(rows_of(y, 1), y, X_target=rows_of(truth, 2))
+    assert "unknown-classes" not in model.model_.summary["findings"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_two_rows_are_no_collapse_and_do_not_vouch_for_themselves():
+    near = AutoAdapter("none", trials=1).fit(X, Y, X_target=X[[0, 4]] + 0.1)
+    assert "collapsed" not in near.model_.summary["findings"]
+    far = AutoAdapter("none", trials=1).fit(X, Y, X_target=X[:2] + 100)
+    assert far.model_.predict_table(X[:2] + 100).unfamiliar.all()
 
 
 def quantities(seed, rows=200):
