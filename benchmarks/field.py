@@ -61,14 +61,11 @@ def field_pair(
     return FieldPair(name, "-".join(domains), task == "regression", source, y, target, y_target)
 
 
-def field_pairs(root: Path, backwards: bool = False) -> Iterator[FieldPair]:
-    """The listed pairs; or `backwards`, those of their reverses that are not listed themselves."""
+def field_pairs(root: Path) -> Iterator[FieldPair]:
     listed = pd.read_csv(root / "tasks.csv", dtype={"source": str, "target": str})
-    known = set(zip(listed.set, listed.source, listed.target, strict=True))
     for row in listed.assign(place=listed.groupby("set").cumcount()).itertuples():
-        domains = (row.target, row.source) if backwards else (row.source, row.target)
-        if not backwards or (row.set, *domains) not in known:
-            yield replace(field_pair(root, row.set, domains, row.task, row.paired), place=row.place)
+        pair = field_pair(root, row.set, (row.source, row.target), row.task, row.paired)
+        yield replace(pair, place=row.place)
 
 
 def as_pair(set_name: str, data: Dataset) -> FieldPair:

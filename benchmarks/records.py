@@ -35,7 +35,7 @@ from raydax.trials.records import Trial
 from raydax.trials.task import Task
 
 CACHE = Path("runs/records")
-FIELD, MORE, BACKWARDS, MADE_NARROW = "field", "more", "field-backwards", "made-narrow"
+FIELD, MORE, MADE_NARROW = "field", "more", "made-narrow"
 REAL = (FIELD, MORE, *CUTS)
 # Of each set, the pairs that the cuts other than `narrow` are made from.
 CUT_PAIRS = 2
@@ -92,7 +92,7 @@ def real_pairs(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, FieldPa
                     yield pair, whole
         return
     for folder in [MORE] if family == MORE else [FIELD, MORE] if family in CUTS else [FIELD]:
-        for number, whole in enumerate(field_pairs(data_dir / folder, family == BACKWARDS)):
+        for number, whole in enumerate(field_pairs(data_dir / folder)):
             if family not in CUTS:
                 yield whole, whole
             elif (family == "narrow" or whole.place < CUT_PAIRS) and (

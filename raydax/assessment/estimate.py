@@ -77,8 +77,8 @@ def estimate(
     """
     plain = error if metric.regression else accuracy
     if unfair is not None:
-        graded_alone = estimate(metric, signs, _rows(predicted, unfair), graded, None, weights)
-        rest = estimate(metric, signs, _rows(predicted, ~unfair), None, taught, weights)
+        graded_alone = estimate(metric, signs, predicted.take(unfair), graded, None, weights)
+        rest = estimate(metric, signs, predicted.take(~unfair), None, taught, weights)
         return _joined(metric, graded_alone, rest, float(unfair.mean()))
     if graded and len(graded.truth) >= min(ENOUGH_LABELS, len(predicted.values) / 2):
         direct = [Figure(*with_interval(m, graded, BLOCKS, COVERAGE)) for m in (metric, plain)]
@@ -110,10 +110,6 @@ def is_fair_sample(labelled: np.ndarray, features: np.ndarray, predicted: Predic
     chance = ranks.std(axis=0) * np.sqrt(1 / labelled.sum() + 1 / (~labelled).sum())
     gaps = np.abs(ranks[labelled].mean(axis=0) - ranks[~labelled].mean(axis=0)) / chance
     return not np.any(2 * len(gaps) * stats.norm.sf(gaps) < FALSE_ALARMS)
-
-
-def _rows(predicted: Prediction, kept: np.ndarray) -> Prediction:
-    return Prediction(**{k: part[kept] for k, part in vars(predicted).items() if part is not None})
 
 
 def _joined(metric: Metric, graded: Estimate, rest: Estimate, share: float) -> Estimate:

@@ -14,7 +14,6 @@ from raydax.choosing.voting import combine
 from raydax.trials.metrics import Answers
 from raydax.trials.records import Prediction
 from raydax.trials.scores import OVERLAP
-from raydax.trials.shift import class_shares, share_gap
 
 FEWEST_TRIALS = 8
 # What a search too narrow to tell is taken to have, between domains that are wholly apart.
@@ -57,7 +56,7 @@ class Signs:
 
 
 def first_draw(predicted: Prediction) -> Prediction:
-    return Prediction(**{k: part[0] for k, part in vars(predicted).items() if part is not None})
+    return predicted.take(0)
 
 
 def adapts(outcome: Outcome) -> bool:
@@ -119,7 +118,7 @@ def signs_of(
     tested = [trial.held_out for trial in outcome.members if trial.held_out is not None]
     held_out = np.mean(tested, axis=0) if tested else None
     agreement = Agreement(outcome.members, outcome.pair.source_labels)
-    agreed = agreement.with_predictions(agreement.vote(range(len(outcome.members)))).mean()
+    agreed = agreement.with_vote(range(len(outcome.members))).mean()
     choice = outcome.choice or Choice(0, (), (), {})
     contested = _contested(outcome, choice, source, predicted) if choice.rivals else None
     # What both readings predict is not the work of a shift.
@@ -154,8 +153,7 @@ def _doubt(
     if suspect is None or not advice.collapse(suspect, labels):
         return 0.0
     # Nothing speaks for so narrow a target, so it is as likely to be a fair sample.
-    size = int(max(labels.max(), suspect.max())) + 1
-    return share_gap(class_shares(suspect, size), class_shares(labels, size)) / 2
+    return advice.gap_to_source(suspect, labels) / 2
 
 
 def _excess_spread(outcome: Outcome, source: Answers, predicted: Prediction) -> float:

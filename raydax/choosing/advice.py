@@ -23,6 +23,10 @@ def _shares(vote: np.ndarray, source_labels: np.ndarray) -> tuple[np.ndarray, np
     return class_shares(vote, classes), class_shares(source_labels, classes)
 
 
+def gap_to_source(vote: np.ndarray, source_labels: np.ndarray) -> float:
+    return share_gap(*_shares(vote, source_labels))
+
+
 def notes(
     vote: np.ndarray, source_labels: np.ndarray, scores: Mapping[str, float], dont_adapt: bool
 ) -> tuple[str, ...]:
@@ -71,9 +75,7 @@ def is_narrow(vote: np.ndarray, on_source: np.ndarray) -> bool:
     """Whether the predictions vary clearly less than the source's, or favour another class."""
     if vote.ndim == 2:
         return output_spread(vote) < NARROW * output_spread(on_source)
-    return (
-        bool(collapse(vote, on_source)) or share_gap(*_shares(vote, on_source)) > NOTABLE_SHARE_GAP
-    )
+    return bool(collapse(vote, on_source)) or gap_to_source(vote, on_source) > NOTABLE_SHARE_GAP
 
 
 def collapse(vote: np.ndarray, source_labels: np.ndarray) -> str | None:

@@ -48,3 +48,6 @@ class Agreement:
 
     def vote(self, places: Sequence[int]) -> np.ndarray:
         return combine(self.predictions[list(places)], self.regression)[0]
+
+    def with_vote(self, places: Sequence[int]) -> np.ndarray:
+        return self.with_predictions(self.vote(places))

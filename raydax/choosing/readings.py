@@ -17,7 +17,7 @@ from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, belief
 from raydax.trials.records import Trial
 from raydax.trials.scores import MOVE, OFFSET_FIT, SCALED_OVERLAP, TRANSFER
-from raydax.trials.shift import NARROWER
+from raydax.trials.shift import as_wide
 
 # Of `class_terms` and of `Level.terms`.
 CLASS_WEIGHTS = (-0.5, 9.0, 4.6, 0.5, -8.0)
@@ -144,7 +144,7 @@ class Level(NamedTuple):
         median = np.median(levels, axis=0)
         scatter = np.median(np.abs(levels - median), axis=0)
         spread = float(np.median(ratios))
-        same = _same_shape(scores, np.exp(-((np.log(np.clip(spread, 1e-3, 1)) / NARROWER) ** 2)))
+        same = _same_shape(scores, as_wide(spread))
         return cls(
             group,
             median,

@@ -88,7 +88,7 @@ def choose(
         places = _diverse(values, good & unadapted, settings, agreement, size)
     if agreement.regression:
         # A median outvotes a wild member, but the intervals would still reach out to it.
-        strays = 1 - agreement.with_predictions(agreement.vote(places))
+        strays = 1 - agreement.with_vote(places)
         limit = np.clip(4 * np.median(strays[places]), 0.5, 1.99)
         places = [place for place in places if strays[place] <= limit] or places
     read: dict[str, Any] = {}

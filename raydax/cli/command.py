@@ -20,6 +20,13 @@ from raydax.errors import (
     printable,
     warn_of_repeats,
 )
+from raydax.spec.reading import ReadOptions
+
+
+def reading_option(panel: str, name: str) -> Any:
+    """The flag for one of the `ReadOptions`, listed in that panel of the help."""
+    description = ReadOptions.model_fields[name].description
+    return typer.Option(help=description, metavar="TEXT", rich_help_panel=panel)
 
 
 def example_lines(examples: Mapping[str, str]) -> str:

@@ -1,12 +1,13 @@
 """python -m raydax.label RUN [FILE]"""
 
+import functools
 import signal
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from raydax.cli.command import run_command
+from raydax.cli.command import reading_option, run_command
 from raydax.errors import InputError, warn
 from raydax.spec.files import validated
 from raydax.spec.locations import search_folder
@@ -20,11 +21,7 @@ EXAMPLES = {
 }
 
 
-def _reading(name: str) -> Any:
-    description = ReadOptions.model_fields[name].description
-    return typer.Option(
-        help=description, metavar="TEXT", rich_help_panel="If FILE needs explaining"
-    )
+_reading = functools.partial(reading_option, "If FILE needs explaining")
 
 
 def _moved(what: str) -> Any:

@@ -1,12 +1,13 @@
 """python -m raydax.predict RUN FILE"""
 
+import functools
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from raydax.cli.command import run_command
+from raydax.cli.command import reading_option, run_command
 from raydax.errors import printable
 from raydax.spec.files import validated
 from raydax.spec.reading import ReadOptions
@@ -18,10 +19,9 @@ EXAMPLES = {
 }
 
 
-def _reading(name: str) -> Any:
-    group = "If FILE is written differently from the search's files"
-    description = ReadOptions.model_fields[name].description
-    return typer.Option(help=description, metavar="TEXT", rich_help_panel=group)
+_reading = functools.partial(
+    reading_option, "If FILE is written differently from the search's files"
+)
 
 
 def predict(

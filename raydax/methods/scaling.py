@@ -64,12 +64,12 @@ class Scaler(Adapter):
             source = target = _pooled(source, target, len(Xs) / (len(Xs) + len(Xt)))
         self.means_ = {"source": source[0], "target": target[0]}
         if self.scaling in ("centre", "none"):
-            common = _inverse_deviations(np.abs(source[0]).max(), np.mean([source[1], target[1]]))
+            common = inverse_deviations(np.abs(source[0]).max(), np.mean([source[1], target[1]]))
             self.factors_ = {"source": common, "target": common}
         else:
             self.factors_ = {
-                "source": _inverse_deviations(*source),
-                "target": _inverse_deviations(*target),
+                "source": inverse_deviations(*source),
+                "target": inverse_deviations(*target),
             }
         if self.scaling == "nearest":
             self.means_["target"], self.factors_["target"] = _nearest(
@@ -96,7 +96,7 @@ def _powered(X: np.ndarray, power: float, sizes: np.ndarray | None) -> np.ndarra
 def _inverse_squares(X: np.ndarray, power: float) -> np.ndarray:
     """1 / each powered feature's mean square, and 0 for one that is always 0."""
     mean, variance = _powered_moments(X, power, None)
-    return _inverse_deviations(0.0, mean**2 + variance) ** 2
+    return inverse_deviations(0.0, mean**2 + variance) ** 2
 
 
 @shared
@@ -118,8 +118,8 @@ def _nearest(
     moved = _powered(Xt[spread_rows(len(Xt), MOVED_ROWS)], power, sizes)
     ranges = np.maximum(np.ptp(fixed, axis=0), 2 * np.sqrt(source[1]))
     mean, variance = np.where((target[1] > ranges**2) & (source[1] > 0), target, source)
-    factors = _inverse_deviations(mean, variance)
-    fixed = (fixed - source[0]) * _inverse_deviations(*source)
+    factors = inverse_deviations(mean, variance)
+    fixed = (fixed - source[0]) * inverse_deviations(*source)
     return mean - Registration(fixed).shift((moved - mean) * factors) * np.sqrt(variance), factors
 
 
@@ -131,7 +131,7 @@ def _pooled(first: tuple, second: tuple, share: float) -> tuple[np.ndarray, np.n
 
 
 @shared
-def _inverse_deviations(mean: Any, variance: Any) -> np.ndarray:
+def inverse_deviations(mean: Any, variance: Any) -> np.ndarray:
     """1/σ, and 0 for a constant feature, whose rounding noise must not be blown up."""
     deviation = np.sqrt(np.atleast_1d(variance))
     varies = deviation > 1e-12 * np.abs(mean)

@@ -15,6 +15,7 @@ from sklearn.utils.extmath import randomized_svd
 from raydax.geometry.kernels import nearest_rows, squared_distances
 from raydax.geometry.moments import row_blocks, spread_rows
 from raydax.methods.memo import shared
+from raydax.methods.scaling import inverse_deviations
 
 ROWS, DIMENSIONS, CLUSTERS, ROWS_A_CLUSTER, NEIGHBOURS = 800, 24, 24, 15, 8
 FEWEST_CLASS_ROWS, LEAST_SHARE = 5, 0.03
@@ -75,9 +76,7 @@ def known_rows(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np
 def _common_axes(Xs: np.ndarray, Xt: np.ndarray) -> np.ndarray:
     """(D, d): z-scores by the spread within the domains, then their principal components."""
     centred = np.vstack([Xs - Xs.mean(axis=0), Xt - Xt.mean(axis=0)])
-    spread = np.sqrt((Xs.var(axis=0) + Xt.var(axis=0)) / 2)
-    varies = spread > 1e-12 * np.abs(Xs.mean(axis=0))
-    factors = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+    factors = inverse_deviations(Xs.mean(axis=0), (Xs.var(axis=0) + Xt.var(axis=0)) / 2)
     if len(factors) <= DIMENSIONS:
         return np.diag(factors)
     axes = randomized_svd(centred * factors, DIMENSIONS, n_iter=2, random_state=0)[2]
@@ -117,7 +116,8 @@ def _strange(
 ) -> list[int]:
     """The islands of strangers. `classes` are masks of the larger ones; `islands` is by row."""
     distances = np.sqrt(squared_distances(Zt, Zs))
-    back, landing = distances.min(axis=0), islands[distances.argmin(axis=0)]
+    back, closest = distances.min(axis=0), distances.argmin(axis=0)
+    landing = islands[closest]
     size = islands.max() + 1
     every = (y == number for number in np.unique(y))
     claims = np.array([np.bincount(landing[c], minlength=size) / c.sum() for c in every])
@@ -137,15 +137,13 @@ def _strange(
     gaps = np.linalg.norm(local - Zs[nearest_rows(local, Zs, NEIGHBOURS)].mean(axis=1), axis=1)
     nearest = distances.min(axis=1)
     # The known rows of each class, as a share of the target; and what the source leads to expect.
-    found = np.array([c[distances[known].argmin(axis=1)].sum() for c in classes]) / known.sum()
+    theirs = distances[known].argmin(axis=1)
+    found = np.array([c[theirs].sum() for c in classes]) / known.sum()
     expected = np.mean(classes, axis=1)
     missing = expected[found < MISSING * expected].max(initial=0)
 
     def is_strange(rows: np.ndarray) -> bool:
-        if (
-            rows.sum() < NEIGHBOURS
-            or np.mean(rows[distances.argmin(axis=0)]) > CLAIMED * rows.mean()
-        ):
+        if rows.sum() < NEIGHBOURS or np.mean(rows[closest]) > CLAIMED * rows.mean():
             return False
         if missing and 1 / 2 < rows.mean() / missing < 2:
             return False

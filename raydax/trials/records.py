@@ -21,6 +21,10 @@ class Prediction:
     probabilities: np.ndarray | None = None
     half_widths: np.ndarray | None = None
 
+    def take(self, index: int | np.ndarray) -> "Prediction":
+        """Along the first axis: a draw, or else rows."""
+        return Prediction(**{k: part[index] for k, part in vars(self).items() if part is not None})
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:

@@ -76,6 +76,11 @@ def scaled_overlap(source: np.ndarray, target: np.ndarray) -> float:
     return overlap(scaler.transform(source, "source"), scaler.transform(target, "target"))
 
 
+def as_wide(spread: float) -> float:
+    """From 0 to 1: how far a target with this share of the source's spread is no narrower."""
+    return float(np.exp(-((np.log(np.clip(spread, 1e-3, 1)) / NARROWER) ** 2)))
+
+
 @shared
 def offset_fit(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> float:
     """From 0 to 1: how well a mere offset explains the target, where the classes differ.
@@ -101,7 +106,7 @@ def offset_fit(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> fl
         shares = special.softmax(unmoved + np.log(shares + 1e-9), axis=1).mean(axis=0)
     gains = special.logsumexp(moved, 1, usual) - special.logsumexp(unmoved, 1, shares + 1e-9)
     clearly = special.expit(gains.sum() / 2 - 1)
-    return float(clearly * np.exp(-((np.log(np.clip(spread, 1e-3, 1)) / NARROWER) ** 2)))
+    return float(clearly * as_wide(spread))
 
 
 def lies_among(source: np.ndarray, target: np.ndarray) -> bool:

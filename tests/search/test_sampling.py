@@ -63,4 +63,4 @@ def test_autos_listed_trials_are_distinct_and_as_written(kind):
         for own, setting in zip(entry["each"], space.opening_of(batch)[1], strict=True):
             assert all(setting.get(k, v) == v for k, v in (entry | own).items() if k != "each")
             settings.append(str(effective(setting, kind)))
-    assert len(set(settings)) == len(settings) >= 60
+    assert len(set(settings)) == len(settings) == (60 if kind == "regression" else 68)
