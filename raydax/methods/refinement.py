@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from raydax.geometry.kernels import nearest_rows
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import check_choice, check_range
-from raydax.methods.learners import Learner, LinearSVM, RBFRidge, Ridge
+from raydax.methods.learners import Learner, LinearSVM, RBFRidge, Ridge, sharing
 from raydax.methods.learners.base import INNER_FOLDS, Context, is_regression
 from raydax.methods.learners.catalogue import as_learner, role_of
 from raydax.methods.learners.ridge import (
@@ -191,11 +191,7 @@ class Refinement(BaseEstimator):
         if self.applies(y) and isinstance(first, Ridge):
             refined = first.span(Zs, Zt)
             first, Fs, Ft = Ridge(first.alpha), refined.features(Zs), refined.features(Zt)
-        margins = np.empty(0)
-        if folds is None:
-            first.train(Fs, y, context)
-        else:
-            margins = first.validate(Fs, y, folds, context)
+        first, margins = sharing.fitted(first, Fs, y, folds, context)
         if not self.applies(y):
             return first, margins
         for name in ("even_means", "even_spreads", "propagation"):

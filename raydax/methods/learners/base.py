@@ -182,6 +182,10 @@ class Learner(BaseEstimator):
         self.train(Z, y, context)
         return margins
 
+    def is_shareable(self) -> bool:
+        """Whether its fit is slow, repeatable, and never reads the target."""
+        return False
+
     def compact(self) -> None:
         """Let go of whatever predicting does not need."""
 

@@ -136,6 +136,13 @@ class ForeignLearner(Learner):
         with _routing_for(estimator, extras):
             estimator.fit(Z.copy(), y.copy(), **extras)
 
+    def is_shareable(self) -> bool:
+        """Only scikit-learn's own are known to be, and only if no other object is inside."""
+        plain = (
+            isinstance(v, str | int | float | None) for v in _parameters(self.estimator).values()
+        )
+        return type(self.estimator).__module__.startswith("sklearn.") and all(plain)
+
     def _samples(self, y: np.ndarray) -> bool:
         return self.most_rows is not None and len(y) > self.most_rows
 

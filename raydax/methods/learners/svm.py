@@ -282,6 +282,9 @@ class RBFSVM(_SVM):
         check_range("width", self.width, 1e-6)
         return self.width * median_squared_distance(Z)
 
+    def is_shareable(self) -> bool:
+        return True
+
     def _gram(self, Z: np.ndarray) -> np.ndarray:
         return _gaussian_gram(Z, self._sigma(Z))
 
