@@ -24,6 +24,7 @@ from raydax.io.formats import (
 )
 from raydax.io.frames import read_parquet
 from raydax.io.matrices import matrix_table, read_numpy_variables, read_svmlight
+from raydax.io.pictures import located, read_folder
 from raydax.io.table import Table, counted, listing, loose
 from raydax.io.weka import read_arff
 from raydax.io.workbook import read_workbook
@@ -39,11 +40,12 @@ def read_file(
     path: Path, options: ReadOptions, features: Iterable[str] = (), width: int | None = None
 ) -> Table:
     """`features` and `width` are the source's column names and their number, once known."""
+    if path.is_dir():
+        return read_folder(path, options)
     if not path.is_file():
         listed = "," in str(path) and Path(str(path).partition(",")[0]).is_file()
         hint = " For several files, repeat the option." if listed else ""
-        found = "a folder, not a file" if path.is_dir() else "no such file"
-        raise InputError(f"{path}: {found}.{hint}")
+        raise InputError(f"{path}: no such file.{hint}")
     expected = {loose(name) for name in (*options.roles, *features) if name}
     with _explained(path, f"a {path.suffix} file"), _opened(path) as (file, extension):
         if not (head := file.read(_HEAD_BYTES)):
@@ -58,6 +60,7 @@ def read_file(
         contents = _unpacked(path, file) if path.suffix.lower() in PACKED else file
         with _explained(path, kind):
             table = _read(str(path), contents, kind, options, expected, width)
+    table = located(table, path.parent, options.images)
     asked = named_format(options.format)
     return table.heeding(format=asked == kind or (asked, kind) == ("delimited text", "plain data"))
 

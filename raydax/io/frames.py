@@ -19,6 +19,7 @@ from raydax.io.limits import (
     check_size,
 )
 from raydax.io.numbers import unambiguous_text
+from raydax.io.pictures import picture_column
 from raydax.io.table import Column, SparseCells, Table, text_cells, tidy
 
 _BATCH_BYTES = 100_000_000
@@ -114,6 +115,8 @@ def as_column(name: str, values: Any, origin: str) -> Column:
     cells = np.asarray(values.astype(object))
     present = ~pd.isna(cells)
     kind = pd.api.types.infer_dtype(cells[present])
+    if kind in ("bytes", "mixed") and (pictures := picture_column(name, cells, present)):
+        return pictures
     if kind == "complex" or (kind == "mixed" and any(map(pd.api.types.is_list_like, cells))):
         raise InputError(
             f"{origin}, column {name!r} holds {'complex numbers' if kind == 'complex' else 'lists'}"

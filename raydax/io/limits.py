@@ -13,6 +13,8 @@ MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000
 MAX_PACKING = 100
 MAX_LINE = 16_000_000
+MAX_PIXELS = 100_000_000
+MAX_PICTURE_BYTES = 500_000_000
 # With more columns, a sparse matrix is not made dense.
 WIDE = 5_000
 

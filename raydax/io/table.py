@@ -151,6 +151,7 @@ class Table:
     carried: the labels of a format that keeps them apart from the features.
     turned: each column of the file became a row. heeded: the options that its reader obeyed.
     row_origins: each row's own `origin`, in a table that is made of several.
+    is_folder: its rows are a folder's pictures, and their subfolders are what it `carried`.
     """
 
     origin: str
@@ -163,6 +164,7 @@ class Table:
     turned: bool = False
     heeded: frozenset[str] = frozenset()
     row_origins: np.ndarray | None = None
+    is_folder: bool = False
 
     def __post_init__(self) -> None:
         if not len(self):

@@ -10,6 +10,8 @@ _AFTER_2 = (
     "padded-codes",
     "spellings",
     "copies",
+    "text",
+    "images",
     "unit-summaries",
 )
 SKIPPED = {1: (*_AFTER_2, "marks", "reduction", "largest-file", "further-files"), 2: _AFTER_2}

@@ -13,6 +13,8 @@ Step = Literal[
     "padded-codes",
     "spellings",
     "copies",
+    "text",
+    "images",
     "unit-summaries",
     "marks",
     "reduction",
@@ -55,6 +57,24 @@ class ReadOptions(BaseModel):
     ignore: list[str] = Field(default=[], description="Columns that are not features.")
     categorical: list[str] = Field(
         default=[], description="Columns to encode as categories although they hold numbers."
+    )
+    text: list[str] = Field(
+        default=[], description="Columns of free text, where raydax would not see it by itself."
+    )
+    images: list[str] = Field(
+        default=[],
+        description="Columns of pictures' paths, where raydax would not see it by itself.",
+    )
+    text_model: list[str] = Field(
+        default=[],
+        description="What makes features of text: a Hugging Face model's name, a model's folder, "
+        "or tfidf. Several are searched over. Default: a multilingual model if the extra `text` is "
+        "installed, and tfidf.",
+    )
+    image_model: list[str] = Field(
+        default=[],
+        description="What makes features of pictures: a Hugging Face model's name, or a model's "
+        "folder. Several are searched over. Default: facebook/dinov2-small.",
     )
     missing: list[str] = Field(
         default=[], description="Further spellings of an empty feature cell, such as -999."
