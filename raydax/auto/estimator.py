@@ -54,6 +54,8 @@ class AutoAdapter(BaseEstimator):
     ignore, categorical, missing, as_is, recode, skip : str, list of str or None
         As the options of the same names: they overrule what a column is taken for. See
         docs/columns.md.
+    sampler : {"tpe", "random", "qmc"} or None
+        How the settings after the method's start are drawn. None means the method's own way.
 
     Attributes
     ----------
@@ -109,6 +111,7 @@ class AutoAdapter(BaseEstimator):
         as_is: str | Sequence[str] | None = None,
         recode: str | Sequence[str] | None = None,
         skip: str | Sequence[str] | None = None,
+        sampler: str | None = None,
     ) -> None:
         self.method = method
         self.task = task
@@ -123,6 +126,7 @@ class AutoAdapter(BaseEstimator):
         self.as_is = as_is
         self.recode = recode
         self.skip = skip
+        self.sampler = sampler
 
     def fit(
         self,

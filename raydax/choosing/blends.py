@@ -41,7 +41,7 @@ def consensus(scores: Scores, agreement: Agreement) -> np.ndarray:
 
 
 def _best_unadapted(scores: Scores, settings: list[Setting]) -> list[int]:
-    ranked = np.argsort(-scores["source-cv"], kind="stable").tolist()
+    ranked = np.argsort(-scores["source-cv"][:VOTERS], kind="stable").tolist()
     return [place for place in ranked if is_unadapted(settings[place])][:UNADAPTED_VOTERS]
 
 

@@ -71,7 +71,7 @@ class Outcome:
         return chosen.decision.of_trials([self.trials[number] for number in chosen.members])
 
 
-def _pooled(same_setting: Sequence[Trial]) -> Trial:
+def pooled(same_setting: Sequence[Trial]) -> Trial:
     """One trial for a setting's runs on several pairs: mean scores, and their rows end to end."""
     first = same_setting[0]
     if len(same_setting) == 1:
@@ -103,9 +103,9 @@ def conclude(
         }
         chosen = {ORACLE: (max(values, key=values.__getitem__),)}
     elif usable:
-        pooled = [_pooled([trials[number] for _, trials in runs]) for number in usable]
+        joint = [pooled([trials[number] for _, trials in runs]) for number in usable]
         labels = np.concatenate([pair.source_labels for pair, _ in runs])
-        choice = chooser(pooled, objective, labels)
+        choice = chooser(joint, objective, labels)
         values = {number: choice.scores[number][score_name(objective)] for number in usable}
         chosen = {"best": (choice.best,), "ensemble": choice.members}
     return [

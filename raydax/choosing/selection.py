@@ -10,7 +10,7 @@ from raydax.choosing import advice, readings
 from raydax.choosing.agreement import Agreement
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, Weights, blended, consensus
-from raydax.spec.objectives import BLEND, CONSENSUS, DEFAULT_OBJECTIVE, score_name
+from raydax.spec.objectives import BLEND, CONSENSUS, score_name
 from raydax.spec.space import Setting
 from raydax.trials.records import Trial
 from raydax.trials.scores import MOVE, OFFSET_FIT
@@ -48,14 +48,24 @@ class Choice:
     doubt: tuple[float, ...] = ()
 
 
-def steering_score(objective: str) -> str:
-    """The score that guides the sampler. It must be known as soon as a trial ends."""
-    return DEFAULT_OBJECTIVE if objective in (CONSENSUS, BLEND) else score_name(objective)
-
-
 def common_scores(trials: Sequence[Trial]) -> list[str]:
     """A later version of raydax may have recorded more for the trials that it added."""
     return [name for name in trials[0].scores if all(name in trial.scores for trial in trials)]
+
+
+def scores_of(
+    trials: Sequence[Trial],
+    objective: str,
+    source_labels: np.ndarray,
+    weights: Weights | None = None,
+) -> tuple[Scores, Agreement]:
+    """The trials' own scores, and those that compare each with the first `VOTERS` of them."""
+    agreement = Agreement(trials, source_labels)
+    scores = {name: np.array([t.scores[name] for t in trials]) for name in common_scores(trials)}
+    scores[CONSENSUS] = consensus(scores, agreement)
+    if objective == BLEND:
+        scores[BLEND] = blended(scores, agreement, [trial.setting for trial in trials], weights)
+    return scores, agreement
 
 
 def choose(
@@ -70,13 +80,9 @@ def choose(
     When several pairs share one setting, each trial holds their draws' rows end to end.
     `weights` of the blend and of the `evidence` for a real difference are for trying others.
     """
-    agreement = Agreement(trials, source_labels)
+    scores, agreement = scores_of(trials, objective, source_labels, weights)
     settings = [trial.setting for trial in trials]
-    scores = {name: np.array([t.scores[name] for t in trials]) for name in common_scores(trials)}
-    scores[CONSENSUS] = consensus(scores, agreement)
-    size = ENSEMBLE_SIZE
-    if objective == BLEND:
-        scores[BLEND], size = blended(scores, agreement, settings, weights), BLENDED_SIZE
+    size = BLENDED_SIZE if objective == BLEND else ENSEMBLE_SIZE
     values = scores[score_name(objective)]
 
     # One that found no move to make only repeats an unadapted trial.

@@ -18,7 +18,16 @@ from raydax.spec.reading import ReadOptions
 GROUPS = {
     "Your own data": ("source", "target", "label", "id", "task", "domain", "group", "weight"),
     "A benchmark": ("data", "data_dir", "pairs", "protocol", "splits", "per_class"),
-    "What to search": ("methods", "trials", "metric", "objective", "folds", "scope", "seed"),
+    "What to search": (
+        "methods",
+        "trials",
+        "metric",
+        "objective",
+        "sampler",
+        "folds",
+        "scope",
+        "seed",
+    ),
     "Results": ("out", "reference", "track", "tracking_uri", "experiment"),
     "Time and machines": ("workers", "address", "time_limit", "trial_timeout"),
     "If a file needs explaining": tuple(ReadOptions.model_fields),

@@ -21,6 +21,8 @@ def method_record(job: Job, space: Space, built_in: bool) -> MethodRecord:
     if space.sampler == "grid":
         wanted = job.trials or space.trials or LARGEST_GRID
         trials = sum(1 for _ in itertools.islice(space.grid(), wanted))
+    elif job.sampler:
+        space = space.model_copy(update={"sampler": job.sampler})
     objective = space.objective_given(job.objective)
     return MethodRecord(built_in=built_in, objective=objective, trials=trials, space=space)
 

@@ -126,7 +126,7 @@ def _for_one_source(method: MethodRecord) -> MethodRecord:
             return {key: without(part) for key, part in entry.items() if key != SOURCES_KEY}
         return entry
 
-    fewer = {name: without(getattr(space, name)) for name in ("parameters", "opening")}
+    fewer = {name: without(getattr(space, name)) for name in ("parameters", "start", "opening")}
     return method.model_copy(update={"space": space.model_copy(update=fewer)})
 
 

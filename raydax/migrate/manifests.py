@@ -33,5 +33,8 @@ def lifted_manifest(content: dict[str, Any]) -> dict[str, Any]:
         "frozen_rule": old,
         "skip": SKIPPED[old],
         "best_method": False,
+        "random_batches": 3,
+        "steering": "product",
+        "prunes": False,
     }
     return kept | {"format": 3, "conventions": conventions}

@@ -49,7 +49,7 @@ def _failures(findings: Findings) -> list[tuple[str, str, list[tuple[Outcome, Tr
     groups = defaultdict(list)
     for outcome in findings.search.outcomes:
         for trial in outcome.trials.values():
-            if trial.reason:
+            if trial.failed:
                 groups[outcome.method, trial.reason].append((outcome, trial))
     return sorted(((*key, trials) for key, trials in groups.items()), key=lambda g: -len(g[2]))
 

@@ -46,6 +46,8 @@ def _journal_trial(space: Space, outcome: Outcome, number: int) -> FrozenTrial:
         frozen.user_attrs[outcome.pair.metric.name] = outcome.grades[number]
     if trial.dim_used is not None:
         frozen.user_attrs["dim_used"] = trial.dim_used
+    if trial.state == "pruned":
+        frozen.state = optuna.trial.TrialState.PRUNED
     if trial.reason:
         frozen.user_attrs["reason"] = trial.reason
     if frozen.datetime_complete:

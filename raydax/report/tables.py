@@ -64,8 +64,8 @@ def trials_table(search: Search) -> pd.DataFrame:
     for outcome in search.outcomes:
         study = outcome.method, outcome.pair.source, outcome.pair.target
         for number, trial in outcome.trials.items():
-            state = "complete" if trial.complete else "failed"
-            heads.append((*study, number, state, outcome.objective_values.get(number, np.nan)))
+            value = outcome.objective_values.get(number, np.nan)
+            heads.append((*study, number, trial.state, value))
             scores.append(outcome.scores.get(number, {}))
             tails.append((outcome.grades.get(number, np.nan), round(trial.seconds, 4)))
             settings.append(trial.setting)

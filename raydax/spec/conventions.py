@@ -16,6 +16,9 @@ class Conventions(BaseModel):
     keeps_scores: whether trials may keep their probabilities and out-of-fold predictions.
     best_method: whether the best of several methods gives the model, or else the first listed.
     skip: the steps of reading that are off, beside those that the job names.
+    random_batches: how many of a study's first batches TPE has no part in.
+    steering: the score that TPE follows in place of `blend` and `consensus`; None for those.
+    prunes: whether a trial whose first draw is hopeless is spared the others.
     frozen_rule: the rule in `migrate` that chooses among the trials, in place of today's.
     """
 
@@ -26,6 +29,9 @@ class Conventions(BaseModel):
     keeps_scores: bool = True
     best_method: bool = True
     skip: tuple[Step, ...] = ()
+    random_batches: int = 1
+    steering: str | None = None
+    prunes: bool = True
     frozen_rule: int | None = None
 
 

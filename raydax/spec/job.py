@@ -10,7 +10,7 @@ from raydax.errors import InputError, unknown_name, warn_of_repeats
 from raydax.spec.benchmarks import DOMAINS, QUANTITIES
 from raydax.spec.files import read_mapping, validated
 from raydax.spec.reading import ReadOptions
-from raydax.spec.space import built_in_methods, is_space_file, method_name
+from raydax.spec.space import Sampler, built_in_methods, is_space_file, method_name
 
 DEFAULT_TRIALS = 8
 DEFAULT_SPLITS = {"full": 10, "sampled": 5}
@@ -80,6 +80,12 @@ class Job(ReadOptions):
         le=100_000,
         description="How many settings to try for each method on each pair; 1 runs only the "
         f"method's default. Default: the method's own number, or {DEFAULT_TRIALS}.",
+    )
+    sampler: Sampler | None = Field(
+        None,
+        description="How settings are drawn: tpe looks near those that scored best, and qmc "
+        "spreads them more evenly than random. A grid stays a grid. Default: the method's own, "
+        "or tpe.",
     )
     seed: int = Field(0, ge=0, description="Fixes every random choice, so that a search repeats.")
     objective: str | None = Field(

@@ -13,6 +13,7 @@ from raydax.spec.objectives import DEFAULT_OBJECTIVE
 
 Value = bool | int | float | str | None
 Setting = dict[str, Value]
+Sampler = Literal["tpe", "random", "qmc"]
 EACH, MOST_LISTED = "each", 4
 
 # A wheel carries the spaces inside this package; a checkout has them at its top level.
@@ -93,6 +94,14 @@ class Parameter(BaseModel):
             return value in self.choices
         return isinstance(value, int | float) and self.ends[0] <= value <= self.ends[1]
 
+    def at(self, share: float) -> Value:
+        """The value that a `share`, from 0 to under 1, of the range or the choices lies below."""
+        if self.choices is not None:
+            return self.choices[int(share * len(self.choices))]
+        low, high = self.ends[0], self.ends[1] + self.whole
+        value = low * (high / low) ** share if self.log else low + share * (high - low)
+        return int(value // 1) if self.whole else float(value)
+
     def applies(self, setting: Mapping[str, Value]) -> bool:
         return all(key in setting and setting[key] in values for key, values in self.when.items())
 
@@ -124,7 +133,8 @@ def _each(entry: dict[str, Value | list[Setting]]) -> list[Setting]:
 class Space(BaseModel):
     """A method. A parameter may list several forms, of which the first that applies is used.
 
-    opening: for each batch after the default's, the values that it must have. TPE starts after.
+    start: the trials that follow the default, each with defaults for what it leaves out.
+    opening: for each batch after those, the values that it must have. TPE starts after.
     Under `each` it may list its trials, which then take their defaults for all else.
     regression: another space, which takes this one's place for quantities.
     """
@@ -132,10 +142,11 @@ class Space(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     description: str = ""
-    sampler: Literal["tpe", "random", "grid"] = "tpe"
+    sampler: Sampler | Literal["grid"] = "tpe"
     objective: str | None = None
     trials: int | None = Field(None, ge=1)
     parameters: dict[str, list[Parameter]]
+    start: list[Setting] = []
     opening: list[dict[str, Value | list[Setting]]] = []
     regression: "Space | None" = None
 
@@ -171,16 +182,17 @@ class Space(BaseModel):
 
     @model_validator(mode="after")
     def _opening_is_in_range(self) -> Self:
-        if self.opening and self.sampler == "grid":
-            raise ValueError("a grid has no `opening`")
+        if (self.opening or self.start) and self.sampler == "grid":
+            raise ValueError("a grid has no `start` and no `opening`")
         parts = [part for entry in self.opening for part in (_shared(entry), *_each(entry))]
         for entry in self.opening:
             if len(_each(entry)) > MOST_LISTED or entry.keys() - _shared(entry).keys() - {EACH}:
                 raise ValueError(f"`opening`: only `each` takes a list, of {MOST_LISTED} at most")
-        for name, value in (item for values in parts for item in values.items()):
-            if name not in self.parameters:
-                raise unknown_name("parameter", name, self.parameters, "`opening`")
-            self._check_named(name, value, "`opening`")
+        for where, listed in (("`start`", self.start), ("`opening`", parts)):
+            for name, value in (item for values in listed for item in values.items()):
+                if name not in self.parameters:
+                    raise unknown_name("parameter", name, self.parameters, where)
+                self._check_named(name, value, where)
         return self
 
     def _check_named(self, name: str, value: Value, where: str) -> None:
@@ -199,18 +211,30 @@ class Space(BaseModel):
             return self.regression
         return self.model_copy(update={"regression": None})
 
+    @property
+    def _start_batches(self) -> int:
+        return 1 + len(self.start) // MOST_LISTED
+
+    @property
+    def listed_batches(self) -> int:
+        """How many batches the default, the `start` and the `opening` lay down."""
+        return self._start_batches + len(self.opening)
+
+    def completed(self, given: Setting) -> Setting:
+        """With the default of each parameter that is not given."""
+        return self.draw(
+            lambda name, form: (
+                given[name] if name in given and form.holds(given[name]) else form.first
+            )
+        )
+
     def opening_of(self, batch: int) -> tuple[Setting, list[Setting]]:
         """The values that a batch's trials must have, and those of its trials that are listed."""
-        entry = self.opening[batch - 1] if 0 < batch <= len(self.opening) else {}
-
-        def completed(given: Setting) -> Setting:
-            return self.draw(
-                lambda name, form: (
-                    given[name] if name in given and form.holds(given[name]) else form.first
-                )
-            )
-
-        return _shared(entry), [completed(_shared(entry) | own) for own in _each(entry)]
+        if batch < self._start_batches:
+            listed = [{}, *self.start][batch * MOST_LISTED :][:MOST_LISTED]
+            return {}, list(map(self.completed, listed))
+        entry = self.opening[batch - self._start_batches] if batch < self.listed_batches else {}
+        return _shared(entry), [self.completed(_shared(entry) | own) for own in _each(entry)]
 
     def form(self, name: str, setting: Mapping[str, Value]) -> Parameter | None:
         return next((form for form in self.parameters.get(name, ()) if form.applies(setting)), None)
@@ -224,7 +248,7 @@ class Space(BaseModel):
         return setting
 
     def default(self) -> Setting:
-        return self.draw(lambda name, form: form.first)
+        return self.completed({})
 
     def grid(self) -> Iterator[Setting]:
         """Every setting: the default first, then the rest with the last parameter fastest."""

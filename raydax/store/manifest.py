@@ -108,10 +108,9 @@ class Manifest(BaseModel):
 
 
 def _space_difference(stored: Space, asked: Space) -> str | None:
-    if stored.sampler != asked.sampler:
-        return "sampler"
-    if stored.opening != asked.opening:
-        return "opening"
+    for key in ("sampler", "start", "opening"):
+        if getattr(stored, key) != getattr(asked, key):
+            return key
     for name in {**stored.parameters, **asked.parameters}:
         if stored.parameters.get(name) != asked.parameters.get(name):
             return name

@@ -192,7 +192,7 @@ class Layout:
                 plan.figures = figures | {
                     "pairs": len(outcomes),
                     "trials": len(trials),
-                    "failed_trials": sum(not trial.complete for trial in trials),
+                    "failed_trials": sum(trial.failed for trial in trials),
                     "trial_seconds": round(sum(trial.seconds for trial in trials), 3),
                 }
                 scores = [o.objective_values[o.members[0].number] for o in outcomes if o.members]
@@ -242,7 +242,7 @@ class Layout:
         metrics = self._trial_metrics(outcome)
         for number, trial in outcome.trials.items():
             plan = self._below(outcome, "trial", number)
-            plan.status = FINISHED if trial.complete else FAILED
+            plan.status = FAILED if trial.failed else FINISHED
             plan.params = _params(trial)
             plan.figures = {key: v[number] for key, v in metrics.items() if number in v}
             plan.figures["seconds"] = round(trial.seconds, 4)

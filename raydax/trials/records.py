@@ -7,6 +7,9 @@ import numpy as np
 from raydax.spec.space import Setting
 from raydax.trials.calibration import unpacked
 
+# The objective's value on the first of several draws, and the reason of a trial that ended there.
+FIRST_DRAW, PRUNED = "first-draw", "pruned: its first draw was among the study's worst"
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -33,7 +36,7 @@ class Trial:
     scores: label-free scores by name, each a mean over the draws; higher is better.
     predictions: the target's class numbers (draws, m) or outputs (draws, m, outputs).
     dim_used: the dimension that the data allowed, where the setting has a `dim`.
-    reason: why it failed; empty for a complete trial.
+    reason: why it failed or was pruned; empty for a complete trial.
 
     Trials have these only under their task's `keeps_scores`:
 
@@ -60,6 +63,14 @@ class Trial:
     @property
     def complete(self) -> bool:
         return not self.reason
+
+    @property
+    def state(self) -> str:
+        return "complete" if self.complete else "pruned" if self.reason == PRUNED else "failed"
+
+    @property
+    def failed(self) -> bool:
+        return self.state == "failed"
 
     def prediction(self, probabilities: bool = True) -> Prediction:
         scores = self.target_scores if probabilities else None

@@ -1,5 +1,6 @@
 """Running settings on a task."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -14,10 +15,11 @@ from raydax.methods.learners.base import decided
 from raydax.methods.memo import Memo
 from raydax.methods.pipeline import Pipeline
 from raydax.methods.statistics import is_finite, leading_columns, take_rows
+from raydax.spec.objectives import score_name
 from raydax.spec.space import Setting
 from raydax.trials.calibration import fit_calibration, packed, unpacked
 from raydax.trials.metrics import metric_named, rarest_class
-from raydax.trials.records import Trial
+from raydax.trials.records import FIRST_DRAW, PRUNED, Trial
 from raydax.trials.scores import Evidence, compute_scores
 from raydax.trials.task import Task
 from raydax.trials.transfer import transfer
@@ -98,14 +100,18 @@ class _Running:
     seconds: float = 0.0
     dim_used: int | None = None
     reason: str = ""
+    first: dict[str, float] = field(default_factory=dict)
 
-    def advance(self, task: Task, draw: Draw, objective: str) -> None:
+    def advance(self, task: Task, draw: Draw, objective: str, floor: float) -> None:
         pipeline = task.pipeline(self.setting)
         evidence, arrays = run_draw(pipeline, task, draw)
         if tested := transfer(task, self.setting, arrays.get("calibration")):
             evidence, arrays["held_out"] = replace(evidence, transfer=tested[0]), tested[1]
         self.scores.append(compute_scores(evidence, objective))
         self.arrays.append(arrays)
+        value = self.scores[0].get(score_name(objective))
+        if value is not None and len(task.draws) > 1 and task.conventions.prunes:
+            self.first, self.reason = {FIRST_DRAW: value}, PRUNED if value < floor else ""
         if "dim" in self.setting:
             reduced = getattr(pipeline.reducer_, "dim_", pipeline.scaler_.n_features_in_)
             used: Any = getattr(pipeline.adapter_, "dim_", reduced)
@@ -113,7 +119,9 @@ class _Running:
 
     def finish(self, task: Task) -> Trial:
         if self.reason:
-            return Trial(self.number, self.setting, seconds=self.seconds, reason=self.reason)
+            return Trial(
+                self.number, self.setting, self.first, seconds=self.seconds, reason=self.reason
+            )
         scores = {key: float(np.mean([s[key] for s in self.scores])) for key in self.scores[0]}
         arrays: dict[str, Any] = {k: np.stack([a[k] for a in self.arrays]) for k in self.arrays[0]}
         if task.kind == "classification":
@@ -123,7 +131,7 @@ class _Running:
         return Trial(
             self.number,
             self.setting,
-            scores,
+            scores | self.first,
             seconds=self.seconds,
             dim_used=self.dim_used,
             **arrays,
@@ -136,8 +144,12 @@ def run_trials(
     objective: str,
     memo: Memo,
     guard: Guard = lambda used: nullcontext(),
+    floor: float = -math.inf,
 ) -> list[Trial]:
-    """Run numbered settings. One that raises is recorded as failed, and the others go on."""
+    """Run numbered settings. One that raises is recorded as failed, and the others go on.
+
+    One whose objective is under `floor` on the first of several draws is pruned.
+    """
     running = [_Running(number, setting) for number, setting in settings]
     for features, key in zip((task.source, task.target), task.keys, strict=True):
         memo.adopt(features, key.encode())
@@ -148,7 +160,7 @@ def run_trials(
                 start = time.perf_counter()
                 try:
                     with guard(trial.seconds):
-                        trial.advance(task, draw, objective)
+                        trial.advance(task, draw, objective, floor)
                 except Exception as error:
                     trial.reason = " ".join(f"{type(error).__name__}: {error}".split())[:500]
                 trial.seconds += time.perf_counter() - start

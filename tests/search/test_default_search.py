@@ -5,7 +5,6 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from raydax.engine.studies.sampling import batches_seen
 from raydax.spec.space import load_space
 from raydax.store.folder import BATCH_SIZE
 
@@ -32,11 +31,9 @@ def test_the_cascade_tries_five_values_of_each_parameter(cascade):
 def test_tpe_proposes_some_of_them(cascade, search):
     """With the same seed and another objective, only what TPE proposes can differ."""
     other = search(methods="cascaded-gca3", pairs="blur:glare", objective="source-cv").trials
-    space = load_space("cascaded-gca3")
-    guided = np.array([batches_seen(n // BATCH_SIZE, space) > 0 for n in cascade.index])
     differs = cascade[SAMPLED].to_numpy() != other[SAMPLED].to_numpy()
-    assert not differs[~guided].any()
-    assert differs[guided].any(axis=0).all()
+    assert not differs[:4].any()
+    assert differs[4:].any(axis=0).all()
 
 
 def test_mu_changes_the_predictions(cascade):

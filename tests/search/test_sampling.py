@@ -17,22 +17,22 @@ def as_drawn(setting):
 
 def distances(seed, learns):
     history = []
-    for batch in range(20):
+    for batch in range(14):
         seen = history[: 4 * batches_seen(batch, BOWL)] if learns else []
-        for setting in propose(BOWL, batch, seen, 100 * seed + batch, as_drawn):
+        for setting in propose(BOWL, batch, seen, (seed,), as_drawn):
             gap = np.hypot(setting["x"] - 0.85, setting["y"] - 0.2)
             history.append(frozen_trial(BOWL, setting, -gap))
     return [-trial.value for trial in history]
 
 
 def test_tpe_draws_nearer_the_optimum_than_chance():
-    guided, blind = (np.mean([distances(s, learns)[40:] for s in range(3)]) for learns in (1, 0))
+    guided, blind = (np.mean([distances(s, learns)[28:] for s in range(8)]) for learns in (1, 0))
     assert guided < 0.6 * blind
 
 
 def test_a_batch_shares_its_costly_parameters_and_trial_0_is_the_default():
     space = load_space("cascaded-gca3")
-    first, later = (propose(space, batch, [], batch, as_drawn) for batch in (0, 1))
+    first, later = (propose(space, batch, [], (0,), as_drawn) for batch in (0, 1))
     assert first[0] == space.default()
     for batch in (first, later):
         assert len({(s["gamma"], s["mu"], s["dim"], s["reg"]) for s in batch}) == 1
@@ -49,7 +49,7 @@ def test_the_history_is_bounded_and_keeps_the_best():
 def test_the_opening_batches_have_their_values_and_wait_for_nothing():
     opening = [{"x": 0.1}, {"x": 0.2, "each": [{"y": 0.9}, {}]}, {"x": 0.3}]
     space = Space(parameters=BOWL.parameters, opening=opening)
-    first, listed = (propose(space, batch, [], batch, as_drawn) for batch in (1, 2))
+    first, listed = (propose(space, batch, [], (0,), as_drawn) for batch in (1, 2))
     assert [setting["x"] for setting in first + listed] == [0.1] * 4 + [0.2] * 4
     assert len({setting["y"] for setting in first}) == 4
     assert [setting["y"] for setting in listed[:2]] == [0.9, 0.5]
@@ -64,3 +64,19 @@ def test_autos_listed_trials_are_distinct_and_as_written(kind):
             assert all(setting.get(k, v) == v for k, v in (entry | own).items() if k != "each")
             settings.append(str(effective(setting, kind)))
     assert len(set(settings)) == len(settings) == (60 if kind == "regression" else 68)
+
+
+def test_a_start_follows_the_default_and_tpe_sees_all_of_it():
+    space = Space(parameters=BOWL.parameters, start=[{"x": n / 10} for n in range(1, 8)])
+    settings = [s for batch in (0, 1) for s in propose(space, batch, [], (0,), as_drawn)]
+    assert settings == [{"x": x / 10, "y": 0.5} for x in (5, *range(1, 8))]
+    assert [batches_seen(batch, space) for batch in (1, 2, 3, 4)] == [0, 2, 2, 3]
+
+
+def test_qmc_puts_one_batch_in_each_sixteenth_of_a_range():
+    parameters = BOWL.parameters | {"k": {"low": 1, "high": 4}, "side": ["left", "right"]}
+    space = Space(parameters=parameters, sampler="qmc")
+    drawn = [propose(space, batch, [], (0,), as_drawn)[0] for batch in range(16, 32)]
+    assert sorted(int(16 * setting["x"]) for setting in drawn) == list(range(16))
+    assert sorted(setting["k"] for setting in drawn) == sorted([1, 2, 3, 4] * 4)
+    assert sum(setting["side"] == "left" for setting in drawn) == 8

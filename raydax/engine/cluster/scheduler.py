@@ -222,7 +222,7 @@ class RayExecutor:
     def _send_batch(self, worker: _Worker, may_repeat: bool) -> None:
         if attempt := self._backlog.take(worker.held, may_repeat):
             work = attempt.work
-            arguments = (work.lane.task, work.settings, work.study.objective, self._timeout)
+            arguments = (*work.arguments, self._timeout)
             self._send(worker, attempt, functools.partial(run_work, *arguments))
 
     def _send(self, worker: _Worker, job: Attempt | Call | None, call: Callable[[], Any]) -> None:

@@ -66,6 +66,10 @@ def _install(sources: dict[str, bytes], objects: bytes, paths: list[str]) -> Non
 
 
 def run_work(
-    task: Task, settings: Sequence[tuple[int, Setting]], objective: str, timeout: float
+    task: Task,
+    settings: Sequence[tuple[int, Setting]],
+    objective: str,
+    floor: float,
+    timeout: float,
 ) -> list[Trial]:
-    return run_batch(task, settings, objective, _memo(), timeout, may_exit=True)
+    return run_batch(task, settings, objective, floor, _memo(), timeout, may_exit=True)

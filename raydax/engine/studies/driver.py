@@ -94,7 +94,7 @@ class InProcess:
                 self._calls.popleft().run()
             return []
         work = self._queue.popleft()
-        arguments = (work.lane.task, work.settings, work.study.objective, self._memo, self._timeout)
+        arguments = (*work.arguments, self._memo, self._timeout)
         try:
             return [(work, run_batch(*arguments, until=until))]
         except OutOfTime:

@@ -6,27 +6,31 @@ on any number of workers and across resumes.
 
 import heapq
 import math
+import zlib
 from collections.abc import Callable, Sequence
 
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
+from scipy.stats import qmc
 
 from raydax.engine.studies.optuna_trials import distribution, optuna_name, quiet_optuna
 from raydax.spec.space import Parameter, Setting, Space, Value
 from raydax.store.folder import BATCH_SIZE
 
-RANDOM_BATCHES = 3
+# A batch tries one value of each costly parameter, and TPE needs several to compare.
+COSTLY_BATCHES = 3
 LONGEST_LAG = 16
 BEST_REMEMBERED = 12
 LATEST_REMEMBERED = 28
 
 
-def batches_seen(batch: int, space: Space) -> int:
+def batches_seen(batch: int, space: Space, random_batches: int = 1) -> int:
     """How many of the first batches inform this one. Those in between can run beside it."""
-    if batch < max(RANDOM_BATCHES, 1 + len(space.opening)):
+    if space.sampler != "tpe" or batch < max(random_batches, space.listed_batches):
         return 0
-    return batch - min(1 + batch // 8, LONGEST_LAG)
+    whole_start = 1 + len(space.start) // BATCH_SIZE
+    return max(batch - min(1 + batch // 8, LONGEST_LAG), whole_start)
 
 
 def remembered(history: Sequence[FrozenTrial]) -> list[FrozenTrial]:
@@ -36,7 +40,16 @@ def remembered(history: Sequence[FrozenTrial]) -> list[FrozenTrial]:
     return [*best, *history[-LATEST_REMEMBERED:]]
 
 
-class _Sampler:
+def _seed(*parts: object) -> int:
+    return zlib.crc32(repr(parts).encode())
+
+
+def _searched(space: Space, cheap: bool) -> dict[str, Parameter]:
+    forms = ((name, form) for name, forms in space.parameters.items() for form in forms)
+    return {optuna_name(space, n, f): f for n, f in forms if f.cheap == cheap and not f.fixed}
+
+
+class _TPE:
     """Optuna's TPE over a fixed history; random until that holds a batch of trials."""
 
     def __init__(self, space: Space, history: list[FrozenTrial], seed: int) -> None:
@@ -47,12 +60,14 @@ class _Sampler:
             self._study = optuna.create_study(direction="maximize", sampler=self._tpe)
         self._study.add_trials(history)
         self._asked = optuna.trial.create_trial(value=0)
-        self._always: dict[bool, dict[str, BaseDistribution]] = {False: {}, True: {}}
-        for name, forms in space.parameters.items():
-            for form in forms:
-                key = optuna_name(space, name, form)
-                if history and all(key in trial.params for trial in history):
-                    self._always[form.cheap][key] = distribution(form)
+        self._always: dict[bool, dict[str, BaseDistribution]] = {
+            cheap: {
+                key: distribution(form)
+                for key, form in _searched(space, cheap).items()
+                if history and all(key in trial.params for trial in history)
+            }
+            for cheap in (False, True)
+        }
 
     def jointly(self, cheap: bool) -> dict[str, Value]:
         """Values for those cheap, or costly, parameters that every earlier trial has."""
@@ -60,6 +75,28 @@ class _Sampler:
 
     def alone(self, key: str, form: Parameter) -> Value:
         return self._tpe.sample_independent(self._study, self._asked, key, distribution(form))
+
+
+class _Sobol:
+    """Scrambled Sobol points, which fill a space more evenly than random ones.
+
+    A batch's k-th draw is point number `batch` of a k-th sequence. Optuna's `QMCSampler` wraps the
+    same sequence, but counts its points in the study, and so cannot begin at a batch.
+    """
+
+    def __init__(self, space: Space, study: tuple, batch: int) -> None:
+        self._space, self._name, self._batch = space, study, batch
+        self._draws = {False: 0, True: 0}
+
+    def jointly(self, cheap: bool) -> dict[str, Value]:
+        forms = _searched(self._space, cheap)
+        self._draws[cheap] += 1
+        sobol = qmc.Sobol(len(forms), rng=_seed(*self._name, cheap, self._draws[cheap]))
+        point = (sobol.fast_forward(self._batch) if self._batch else sobol).random()[0]
+        return {key: form.at(u) for (key, form), u in zip(forms.items(), point, strict=True)}
+
+    def alone(self, key: str, form: Parameter) -> Value:
+        return self.jointly(form.cheap)[key]
 
 
 def _rounded(value: Value, form: Parameter) -> Value:
@@ -75,20 +112,28 @@ def propose(
     space: Space,
     batch: int,
     history: Sequence[FrozenTrial],
-    seed: int,
+    study: tuple,
     effective: Callable[[Setting], Setting],
 ) -> list[Setting]:
     """A batch whose trials share their costly parameters, and so most of their work.
 
     A trial that would then repeat another of the batch draws everything afresh. Trial 0 is the
-    default. `effective` drops the parameters that a setting's stages don't read.
+    default. `study`: its seed and name. `effective` drops what a setting's stages don't read.
     """
-    given, exact = space.opening_of(batch)
-    settings = list(map(effective, exact))
+    given, listed = space.opening_of(batch)
+    settings = list(map(effective, listed))
     if len(settings) == BATCH_SIZE:
         return settings
-    sampler = _Sampler(space, remembered(history), seed)
-    costly = sampler.jointly(cheap=False)
+    seed = _seed(*study, batch)
+    sampler: _TPE | _Sobol = (
+        _Sobol(space, study, batch)
+        if space.sampler == "qmc"
+        else _TPE(space, remembered(history), seed)
+    )
+    samplers = {True: sampler, False: sampler}
+    if history and batch < COSTLY_BATCHES and _searched(space, cheap=True):
+        samplers[False] = _TPE(space, [], seed)
+    costly = samplers[False].jointly(cheap=False)
 
     def default(name: str, form: Parameter) -> Value:
         if not form.cheap:
@@ -103,17 +148,17 @@ def propose(
                 return given[name]
             key, drawn = optuna_name(space, name, form), cheap if form.cheap else costly
             if key not in drawn:
-                drawn[key] = sampler.alone(key, form)
+                drawn[key] = samplers[form.cheap].alone(key, form)
             return _rounded(drawn[key], form)
 
         return effective(space.draw(sample))
 
-    if batch == 0:
-        settings.append(effective(space.draw(default)))
+    if batch == 0:  # its other trials share the default's costly values
+        space.draw(default)
     while len(settings) < BATCH_SIZE:
         setting = draw()
         if setting in settings:
-            costly = sampler.jointly(cheap=False)
+            costly = samplers[False].jointly(cheap=False)
             setting = draw()
         settings.append(setting)
     return settings

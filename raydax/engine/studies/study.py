@@ -3,7 +3,7 @@
 import copy
 import itertools
 import json
-import zlib
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,16 +11,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from raydax.choosing.selection import steering_score
+from raydax.choosing.blends import VOTERS
+from raydax.choosing.outcome import pooled
+from raydax.choosing.selection import scores_of
 from raydax.engine.studies.failures import machine_failed
 from raydax.engine.studies.optuna_trials import frozen_trial
 from raydax.engine.studies.sampling import batches_seen, propose
-from raydax.spec.objectives import ORACLE
+from raydax.spec.objectives import BLEND, CONSENSUS, ORACLE, score_name
 from raydax.spec.space import Setting, Space
 from raydax.store.folder import BATCH_SIZE
 from raydax.trials.pair import Pair
-from raydax.trials.records import Trial
+from raydax.trials.records import FIRST_DRAW, Trial
 from raydax.trials.task import Task
+
+# A trial is pruned if its first draw is worse than this share of the study's first ones.
+PRUNED_SHARE, FEWEST_COMPARED, MOST_COMPARED = 1 / 3, 12, 100
 
 
 def _key(setting: Setting) -> str:
@@ -61,14 +66,28 @@ class Lane:
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """Numbered settings to run on a lane's task."""
+    """Numbered settings to run on a lane's task. floor: what their first draws must reach."""
 
     study: "Study"
     lane: Lane
     settings: tuple[tuple[int, Setting], ...]
+    floor: float = -math.inf
+
+    @property
+    def arguments(self) -> tuple[Task, tuple[tuple[int, Setting], ...], str, float]:
+        """The first ones of `run_batch`."""
+        return self.lane.task, self.settings, self.study.objective, self.floor
 
     def one_by_one(self) -> list["Work"]:
         return [replace(self, settings=(setting,)) for setting in self.settings]
+
+
+def _value(lane: Lane, number: int, objective: str) -> float:
+    trial = lane.trials[number]
+    if objective == ORACLE:
+        assert lane.graded is not None
+        return lane.graded.merit(trial)
+    return trial.scores[score_name(objective) if trial.complete else FIRST_DRAW]
 
 
 class Study:
@@ -85,10 +104,11 @@ class Study:
         self._waiting = deque(sorted({number // BATCH_SIZE for number in missing}))
         self._open: dict[int, dict[int, Setting]] = {}
         self._history: list[FrozenTrial] = []
+        self._first_draws: list[float] = []
         self._trials_seen = 0
         self.total = self.budget * len(lanes)
         self.done = sum(number < self.budget for lane in lanes for number in lane.trials)
-        self.failed = sum(not t.complete for lane in lanes for t in lane.trials.values())
+        self.failed = sum(t.failed for lane in lanes for t in lane.trials.values())
         self.seconds = sum(t.seconds for lane in lanes for t in lane.trials.values())
 
     @property
@@ -97,7 +117,7 @@ class Study:
         if not self._waiting:
             return None
         batch = self._waiting[0]
-        needs = batches_seen(batch, self.space) if self.space.sampler == "tpe" else 0
+        needs = self._seen_by(batch)
         return batch if min(self._open, default=needs) >= needs else None
 
     @property
@@ -126,7 +146,7 @@ class Study:
                 if _key(setting) not in lane.computed:
                     lane.computed[_key(setting)] = None
                     new.append((number, setting))
-            works += [Work(self, lane, tuple(new))] if new else []
+            works += [Work(self, lane, tuple(new), self._floor())] if new else []
         self._close_batches()
         return works
 
@@ -143,24 +163,48 @@ class Study:
         effective = self.lanes[0].task.effective
         if self._grid:
             return [effective(s) for s in self._grid[batch * BATCH_SIZE :][:BATCH_SIZE]]
-        if self.space.sampler == "tpe":
-            self._extend_history(batches_seen(batch, self.space) * BATCH_SIZE)
-        seed = zlib.crc32(repr((self.seed, self.name, batch)).encode())
-        return propose(self.space, batch, self._history, seed, effective)
+        self._extend_history(self._seen_by(batch) * BATCH_SIZE)
+        return propose(self.space, batch, self._history, (self.seed, self.name), effective)
+
+    def _seen_by(self, batch: int) -> int:
+        return batches_seen(batch, self.space, self.lanes[0].task.conventions.random_batches)
+
+    def _floor(self) -> float:
+        """A setting that several pairs share is of use only if it is complete on all."""
+        if len(self.lanes) > 1 or len(self._first_draws) < FEWEST_COMPARED:
+            return -math.inf
+        return float(np.quantile(self._first_draws[:MOST_COMPARED], PRUNED_SHARE))
+
+    def _usable(self, start: int, end: int) -> list[int]:
+        numbers = range(start, end)
+        return [n for n in numbers if not any(lane.trials[n].failed for lane in self.lanes)]
 
     def _extend_history(self, end: int) -> None:
-        for number in range(self._trials_seen, end):
-            trials = [lane.trials[number] for lane in self.lanes]
-            if all(trial.complete for trial in trials):
-                value = float(np.mean(list(map(self._value, self.lanes, trials))))
-                self._history.append(_Past(frozen_trial(self.space, trials[0].setting, value)))
-        self._trials_seen = max(self._trials_seen, end)
+        if end <= self._trials_seen:
+            return
+        steering = self.lanes[0].task.conventions.steering
+        relative = self.objective in (BLEND, CONSENSUS)
+        if relative and not steering and len(self._history) < VOTERS:
+            self._history, self._trials_seen = [], 0  # more voters change every trial's score
+        numbers = self._usable(self._trials_seen, end)
+        values = self._values(numbers, steering if relative and steering else self.objective)
+        for number, value in zip(numbers, values, strict=True):
+            trial = self.lanes[0].trials[number]
+            self._history.append(_Past(frozen_trial(self.space, trial.setting, value)))
+            self._first_draws += [trial.scores[FIRST_DRAW]] if FIRST_DRAW in trial.scores else []
+        self._trials_seen = end
 
-    def _value(self, lane: Lane, trial: Trial) -> float:
-        if self.objective == ORACLE:
-            assert lane.graded is not None
-            return lane.graded.merit(trial)
-        return trial.scores[steering_score(self.objective)]
+    def _values(self, numbers: list[int], objective: str) -> list[float]:
+        """What the sampler is told of these trials: the very score by which they are chosen."""
+        if objective not in (BLEND, CONSENSUS) or not numbers:
+            return [
+                float(np.mean([_value(lane, number, objective) for lane in self.lanes]))
+                for number in numbers
+            ]
+        voters = self._usable(0, self._trials_seen)[:VOTERS]
+        trials = [pooled([lane.trials[n] for lane in self.lanes]) for n in voters + numbers]
+        labels = np.concatenate([lane.task.labels for lane in self.lanes])
+        return scores_of(trials, objective, labels)[0][objective][len(voters) :].tolist()
 
     def _finished(self, settings: dict[int, Setting]) -> dict[int, str]:
         """The keys of those settings that every lane has computed."""
@@ -185,5 +229,5 @@ class Study:
                 numbers = range(batch * BATCH_SIZE, (batch + 1) * BATCH_SIZE)
                 lane.save([lane.trials[number] for number in numbers if number in lane.trials])
             self.done += len(new)
-            self.failed += sum(not trial.complete for trial in new.values())
+            self.failed += sum(trial.failed for trial in new.values())
             self.seconds += sum(trial.seconds for trial in new.values())

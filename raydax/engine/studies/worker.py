@@ -84,6 +84,7 @@ def run_batch(
     task: Task,
     settings: Sequence[tuple[int, Setting]],
     objective: str,
+    floor: float,
     memo: Memo,
     timeout: float | None,
     may_exit: bool = False,
@@ -93,4 +94,4 @@ def run_batch(
     _keep_freed_memory()
     with one_thread():
         guard = functools.partial(_time_limit, timeout, may_exit, until)
-        return run_trials(task, settings, objective, memo, guard)
+        return run_trials(task, settings, objective, memo, guard, floor)

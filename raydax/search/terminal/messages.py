@@ -93,7 +93,7 @@ class Terminal:
             (outcome.method, trial.reason)
             for outcome in search.outcomes
             for trial in outcome.trials.values()
-            if not trial.complete
+            if trial.failed
         )
         for (method, reason), count in reasons.most_common(3):
             self._tell(f"Warning: {count} of {method}'s trials failed: {reason}", "yellow")
