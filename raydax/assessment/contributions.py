@@ -114,6 +114,7 @@ def screened(domain: Domain) -> tuple[Domain, list[str]]:
     left, sources = np.unique(domain.sources[kept], return_inverse=True)
     by_row = ("features", "labels", "groups", "weights")
     parts = {n: getattr(domain, n)[kept] for n in by_row if getattr(domain, n) is not None}
+    parts["cells"] = tuple(column.take(np.flatnonzero(kept)) for column in domain.cells)
     names = tuple(domain.source_names[k] for k in left) if len(left) > 1 else ()
     rest = replace(domain, **parts, sources=sources if names else None, source_names=names)
     return rest, [domain.source_names[k] for k in named]

@@ -8,6 +8,8 @@ import numpy as np
 
 from raydax.errors import InputError
 from raydax.features.decisions import Decision
+from raydax.features.views import Views
+from raydax.io.table import Column
 
 Kind = Literal["classification", "regression"]
 
@@ -23,6 +25,12 @@ class Domain:
     weights: (rows,) a source's weights as given: floats, 0 or more, and not all 0.
     Groups and weights are None unless asked for, and 0 in rows whose label is not known.
     sources: (rows,) where it pools several, each row's place in `source_names`; otherwise None.
+
+    Where it has text or pictures:
+
+    cells: those columns, as they were given.
+    contents: a digest that stands for the features, whose last bits depend on the machine.
+    unreadable: the numbers of the rows with a broken picture, which only hold their place.
     """
 
     name: str
@@ -33,6 +41,18 @@ class Domain:
     weights: np.ndarray | None = None
     sources: np.ndarray | None = None
     source_names: tuple[str, ...] = ()
+    cells: tuple[Column, ...] = ()
+    contents: str | None = None
+    unreadable: tuple[int, ...] = ()
+
+    @property
+    def readable_rows(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.features)), self.unreadable)
+
+    @property
+    def readable(self) -> np.ndarray:
+        """The features of those rows."""
+        return self.features[self.readable_rows] if self.unreadable else self.features
 
     @property
     def labelled_rows(self) -> np.ndarray:
@@ -54,6 +74,7 @@ class Dataset:
     marks: how many of the last features only say that a cell was empty.
     refusals: why a domain cannot be a source.
     decisions: what the columns were taken for.
+    views: the features that a trial may choose among. models: as in `Conventions`.
     """
 
     name: str
@@ -69,6 +90,8 @@ class Dataset:
     marks: int = 0
     refusals: dict[str, str] = field(default_factory=dict)
     decisions: tuple[Decision, ...] = ()
+    views: Views = ()
+    models: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def decision_notes(self) -> list[str]:
@@ -87,10 +110,11 @@ class Dataset:
         """The domain to learn from, and the one to predict and to grade."""
         if source in self.refusals:
             raise InputError(self.refusals[source])
-        check_target_rows(f"The domain {target!r}", len(self.domains[target].features))
+        check_target_rows(f"The domain {target!r}", len(self.domains[target].readable_rows))
         return self.domains[source], self.targets.get((source, target), self.domains[target])
 
 
 def check_target_rows(origin: str, rows: int) -> None:
     if rows < 2:
-        raise InputError(f"{origin} has one row. Adapting to a target needs two or more.")
+        found = "one row" if rows else "no row that can be read"
+        raise InputError(f"{origin} has {found}. Adapting to a target needs two or more.")

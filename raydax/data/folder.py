@@ -20,9 +20,11 @@ from raydax.data.roles import (
 from raydax.data.sides import (
     as_target,
     dataset_of,
+    encoded,
     found_groups,
     labelled_part,
     own_columns,
+    readable_part,
     with_labels,
 )
 from raydax.errors import InputError
@@ -33,19 +35,23 @@ from raydax.features.extending import extended
 from raydax.features.fitting import fit_encoder
 from raydax.io.files import read_file
 from raydax.io.formats import ALL_FORMATS, FORMATS, PACKED, is_aside, stem_of
+from raydax.io.pictures import files_in, is_picture
 from raydax.io.table import Table, counted, listing
 from raydax.spec.reading import ReadOptions
 
 
 def load_folder(path: Path, options: ReadOptions) -> Dataset:
-    """A domain from each file, named by its stem."""
+    """A domain from each file, or each folder of pictures, named by its stem."""
     tables, remarks = _read_tables(path, options), ColumnRemarks()
     labelled = [name for name, table in tables.items() if _has_labels(table, options)]
     options = with_task([label_columns_of(tables[n], options) for n in labelled], options, remarks)
     features = {name: features_of(table, options) for name, table in tables.items()}
     encoder = _common_encoder(list(features.values()), options, remarks)
     remarks.notes += [note for table in tables.values() for note in table.notes]
-    rows = {name: Domain(name, encoder.encode(table, remarks)) for name, table in features.items()}
+    rows = {name: encoded(name, table, encoder, remarks) for name, table in features.items()}
+    for name in [name for name in rows if rows[name].unreadable]:
+        tables[name] = readable_part(tables[name], rows[name])
+        rows[name] = encoded(name, features_of(tables[name], options), encoder, remarks)
     domains, refusals = dict(rows), {}
     for name, table in tables.items():
         try:
@@ -186,6 +192,11 @@ def _size_and_content(table: Table) -> tuple[int, bytes]:
     return len(table), digest.digest()
 
 
+def _folders_of_pictures(folder: Path) -> dict[str, Path]:
+    tops = {file.relative_to(folder).parts[0] for file in files_in(folder) if is_picture(file)}
+    return {stem_of(folder / top): folder / top for top in sorted(tops) if (folder / top).is_dir()}
+
+
 def _domain_files(folder: Path, options: ReadOptions) -> tuple[dict[str, Path], list[Path]]:
     """The files that are domains, and those that are domains only if they fit the former.
 
@@ -203,9 +214,12 @@ def _domain_files(folder: Path, options: ReadOptions) -> tuple[dict[str, Path], 
         if (name := stem_of(file)) in files:
             raise InputError(f"{files[name]} and {file} name one domain. Remove or rename one.")
         files[name] = file
+    if len(files) < 2 and len(albums := _folders_of_pictures(folder)) > 1:
+        return albums, []
     if len(files) < 2:
         raise InputError(
             f"{folder} has {counted(len(files), 'data file')}. It needs one for each of two or "
-            f"more domains ({', '.join(ALL_FORMATS)}; for another extension, give --format)."
+            f"more domains ({', '.join(ALL_FORMATS)}; for another extension, give --format), or a "
+            "folder of pictures for each."
         )
     return files, [file for file in candidates if file not in files.values()]

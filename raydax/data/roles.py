@@ -1,5 +1,7 @@
 """The columns that are not features: labels, ids, groups and weights."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from raydax.errors import InputError
@@ -7,6 +9,7 @@ from raydax.features.categories import category_cells, spelling_key
 from raydax.features.decisions import ColumnRemarks
 from raydax.io.matrices import TOGETHER
 from raydax.io.numbers import NumberReader
+from raydax.io.pictures import names_pictures
 from raydax.io.table import Column, Table, cell_text, listing
 from raydax.spec.reading import ReadOptions
 
@@ -21,6 +24,10 @@ def label_columns_of(table: Table, options: ReadOptions, required: bool = False)
         return [column for name in options.label if (column := table.find(name))]
     if table.layout != "named" and not any(map(table.find, options.label)):
         raise InputError(" ".join((f"{table.origin} has no labels.", *table.notes[-1:], TOGETHER)))
+    if table.is_folder:
+        raise InputError(
+            f"{table.origin} has no labels. Put each class's pictures in a folder of its name."
+        )
     if not options.label:
         names = listing((column.name for column in reversed(table.columns)), 12)
         raise InputError(
@@ -36,7 +43,13 @@ def features_of(table: Table, options: ReadOptions, required: bool = False) -> T
             table.require(name, "--ignore")
         for name in options.as_is if not table.carried else ():
             table.require(name, "--as-is")
-    return table.without(map(table.find, (*options.roles, *options.ignore)))
+    features = table.without(map(table.find, (*options.roles, *options.ignore)))
+    # A picture's path is a natural id, and may be all that a table has.
+    ids = table.find(options.id) if options.id else None
+    stated = set(map(table.find, options.images))
+    if ids and (ids in stated or (not features.columns and names_pictures(ids))):
+        return replace(features, columns=[*features.columns, ids])
+    return features
 
 
 def ids_as_typed(ids: Column | None) -> np.ndarray | None:

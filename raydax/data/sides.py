@@ -1,6 +1,8 @@
 """A table as a source or as a target, with what the user should be told about it."""
 
+import hashlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +17,14 @@ from raydax.data.roles import (
     weights_of,
 )
 from raydax.errors import InputError
+from raydax.features.categories import Vocabulary
 from raydax.features.copies import groups_of_copies
 from raydax.features.decisions import ColumnRemarks
 from raydax.features.encoding import TableEncoder
 from raydax.features.fitting import fit_encoder
+from raydax.features.media import UNREADABLE, pinned_models
 from raydax.io.limits import check_limit
-from raydax.io.table import Remarks, Table, counted, listing
+from raydax.io.table import Remarks, Table, cell_text, counted, listing
 from raydax.io.unheeded import heeded_by, unheeded_reading
 from raydax.spec.reading import ReadOptions
 
@@ -63,10 +67,33 @@ def source_of(
     offered = features_of(table, options, required=True)
     encoder, parsed = fit_encoder(offered, values, options, remarks)
     warn_of_label_copies(own_columns(encoder, parsed), values, remarks)
-    features = encoder.encode(parsed, remarks)
+    rows = encoded("source", parsed, encoder, remarks)
+    if rows.unreadable:
+        return source_of(readable_part(table, rows), options, remarks, several)
     if groups is None:
-        groups = found_groups(table, features, encoder, sources, options, remarks)
-    return Domain("source", features, values, None, groups, weights, sources, names), encoder
+        groups = found_groups(table, rows.features, encoder, sources, options, remarks)
+    by_row: dict[str, Any] = {"groups": groups, "weights": weights, "sources": sources}
+    return replace(rows, labels=values, source_names=names, **by_row), encoder
+
+
+def encoded(name: str, table: Table, encoder: TableEncoder, remarks: Remarks) -> Domain:
+    """A table of just features, as a domain without labels."""
+    domain = Domain(name, encoder.encode(table, remarks))
+    if not encoder.embedded:
+        return domain
+    columns = zip(encoder.used, encoder.match(table), strict=True)
+    return replace(
+        domain,
+        cells=tuple(column for raw, column in columns if raw.is_embedded),
+        contents=hashlib.sha256(remarks.contents).hexdigest()[:16],
+        unreadable=tuple(np.array(remarks.gaps.get(UNREADABLE, ())).tolist()),
+    )
+
+
+def readable_part(table: Table, domain: Domain) -> Table:
+    if not len(domain.readable_rows):
+        raise InputError(f"{table.origin}: none of its pictures can be read.")
+    return table.take(domain.readable_rows)
 
 
 def own_columns(encoder: TableEncoder, table: Table) -> Table:
@@ -133,10 +160,19 @@ def as_target(
     if not (columns := label_columns_of(table, options)):
         return domain
     taught = source.labels[source.labelled_rows]
+    if table.is_folder and not _are_classes(columns[0].distinct()[0], taught):
+        remarks.notes.append(f"{table.origin}: its folders are not the source's classes.")
+        return domain
     labels: Labels | None = target_labels(table, columns, taught, options)
     if labels and options.task != "regression":
         labels = _reviewed(table, labels, taught, remarks)
     return with_labels(domain, labels)
+
+
+def _are_classes(folders: list[str], source: np.ndarray) -> bool:
+    """A target's pictures may as well be sorted by day or by camera."""
+    classes = Vocabulary(map(cell_text, np.unique(source)))
+    return 2 * sum(classes.find(name) is not None for name in folders) >= sum(map(bool, folders))
 
 
 def _reviewed(table: Table, labels: Labels, source: np.ndarray, remarks: Remarks) -> Labels | None:
@@ -159,9 +195,12 @@ def _reviewed(table: Table, labels: Labels, source: np.ndarray, remarks: Remarks
 
 
 def with_labels(domain: Domain, labels: Labels | None) -> Domain:
-    if labels is None or not labels.known.any():
+    if labels is None:
         return domain
-    return replace(domain, labels=labels.values, known=None if labels.known.all() else labels.known)
+    known = labels.known & ~np.isin(np.arange(len(labels.known)), domain.unreadable)
+    if not known.any():
+        return domain
+    return replace(domain, labels=labels.values, known=None if known.all() else known)
 
 
 def dataset_of(
@@ -181,4 +220,5 @@ def dataset_of(
         notes=tuple(dict.fromkeys(remarks.notes)),
         warnings=(*dict.fromkeys(remarks.warnings), *unheeded),
         decisions=tuple(dict.fromkeys(remarks.decisions)),
+        models=pinned_models([raw for raw, _ in encoder.embedded]),
     )

@@ -11,6 +11,7 @@ from raydax.errors import InputError
 from raydax.features.categories import Vocabulary, category_cells
 from raydax.io.limits import check_size
 from raydax.io.numbers import NumberReader, is_padded
+from raydax.io.pictures import names_pictures, pictures_in
 from raydax.io.table import Column, Remarks, SparseCells, Table, counted, listing, text_cells
 from raydax.spec.reading import ReadOptions
 
@@ -68,13 +69,13 @@ def stacked(tables: dict[str, Table], options: ReadOptions, remarks: Remarks) ->
     matched, rows = _matched(features, remarks), sum(map(len, parts))
     sparse = all(cells.is_sparse for column in matched for cells in column)
     check_size(origin, rows, len(matched), 0 if sparse else None)
-    stated = {table.find(name) for table in parts for name in options.categorical}
+    stated = {table.find(name) for table in parts for name in (*options.categorical, *options.text)}
     readers = [NumberReader(table, options.decimal, options.missing) for table in parts]
     columns = [_joined(_as_numbers(column, readers, stated)) for column in matched]
     if options.group:
         columns.append(_joined([table.require(options.group, "--group") for table in parts]))
     elif options.id and all(ids := [table.find(options.id) for table in parts]):
-        columns.append(_joined(list(filter(None, ids))))
+        columns += [] if features[0].find(options.id) else [_joined(list(filter(None, ids)))]
     if options.weight:
         columns.append(_joined([Column(options.weight, weights_of(t, options)) for t in parts]))
     names = np.repeat(list(tables), list(map(len, parts))).tolist()
@@ -154,4 +155,7 @@ def _joined(columns: Sequence[Column]) -> Column:
         return replace(whole, cells=np.concatenate([np.asarray(c.cells) for c in columns]))
     distinct = [column.distinct() for column in columns]
     cells = text_cells([texts[code] for texts, codes in distinct for code in codes])
+    if any(map(names_pictures, columns)):
+        pictures = (picture for column in columns for picture in pictures_in(column))
+        whole = replace(whole, objects=np.fromiter(pictures, object))
     return replace(whole, cells=cells, typed=all(c.is_text and c.typed for c in columns))

@@ -6,6 +6,7 @@ from pathlib import Path
 from raydax.data.dataset import Dataset
 from raydax.engine.user_code import OwnCode, allow_imports_from, find_own_code
 from raydax.errors import InputError
+from raydax.features.views import VIEW_KEY
 from raydax.spec.job import DEFAULT_TRIALS, Job
 from raydax.spec.objectives import ORACLE, is_import_path
 from raydax.spec.space import Space, is_space_file, load_space, method_name
@@ -62,6 +63,8 @@ def fitted_methods(job: Job, methods: Methods, dataset: Dataset) -> Methods:
     for name, method in methods.items():
         unread = 0 if any(method.space.values("mark_empty")) else dataset.marks
         space = method.space.within(max(1, min(rows - 1, columns - unread)))
+        if dataset.views and VIEW_KEY not in space.parameters:
+            space = space.with_choice(VIEW_KEY, [view for view, _ in dataset.views])
         if space != method.space:
             fitted[name] = method_record(job, space, method.built_in)
     return fitted

@@ -37,6 +37,8 @@ def check_target(
         return
     evidence, unmatched = Evidence(labels), {}
     for (raw, block), column in zip(encoder.blocks, encoder.match(table), strict=True):
+        if raw.is_embedded:
+            continue
         name, ours, theirs = raw.name, source[:, block], features[:, block]
         problem, remedy = None, f"Leave it out with --ignore {name}"
         if table.layout == "named" or raw.categories:

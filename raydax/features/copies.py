@@ -35,8 +35,11 @@ def groups_of_copies(
     """(rows,) groups of the rows that are copies, or have one id within one of the `sources`."""
     found = {}
     columns = [
-        features[:, block].argmax(axis=1) if raw.categories else features[:, block.start]
+        column
         for raw, block in encoder.blocks
+        for column in (
+            [features[:, block].argmax(axis=1)] if raw.categories else features[:, block].T[:8]
+        )
     ]
     if (copies := _copies_in(list(features.T) if encoder.reduction else columns)) is not None:
         found["", "are a copy of another"] = copies

@@ -1,7 +1,7 @@
 """An encoder for each kind of column: from its cells to features, and back.
 
 Each is plain data, and a row's features never depend on the other rows. A new kind of column is
-a subclass of `ColumnEncoder` that is listed in `KINDS`, and a rule in `fitting.py` that picks it.
+a subclass of `ColumnEncoder` that is in `encoding.KINDS`, and a rule in `fitting.py` that picks it.
 """
 
 from collections.abc import Sequence
@@ -27,6 +27,7 @@ class ColumnEncoder:
 
     name: str
     kind: ClassVar[str] = "unused"
+    is_embedded: ClassVar[bool] = False
     spellings: dict[str, str] = field(default_factory=dict, kw_only=True)
     categories: tuple[str, ...] = field(default=(), kw_only=True)
     marked: bool = field(default=False, kw_only=True)
@@ -112,6 +113,3 @@ class Categories(ColumnEncoder):
     def decode(self, features: np.ndarray) -> np.ndarray:
         names = np.array([category or None for category in self.categories], dtype=object)
         return np.where(features.max(axis=1) > 0, names[features.argmax(axis=1)], np.array(None))
-
-
-KINDS = {encoder.kind: encoder for encoder in (ColumnEncoder, Numbers, Categories)}

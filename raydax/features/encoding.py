@@ -1,5 +1,6 @@
 """A table's columns to a matrix of finite numbers, and back."""
 
+import hashlib
 import re
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -10,13 +11,17 @@ import pandas as pd
 
 from raydax.errors import InputError
 from raydax.features.categories import filled
-from raydax.features.encoders import KINDS, ColumnEncoder, Numbers
+from raydax.features.encoders import Categories, ColumnEncoder, Numbers
+from raydax.features.media import UNREADABLE, Embedded, Pictures, Text
 from raydax.features.missing_codes import Span, is_code
 from raydax.features.reduction import Reduction
 from raydax.io.frames import as_table
 from raydax.io.limits import check_size
 from raydax.io.numbers import NumberReader
+from raydax.io.pictures import names_pictures
 from raydax.io.table import Column, Layout, Remarks, SparseCells, Table, counted, listing, tidy
+
+KINDS = {kind.kind: kind for kind in (ColumnEncoder, Numbers, Categories, Text, Pictures)}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class TableEncoder:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The raw columns that `transform` needs, each with its kind: `number` or `category`."""
+        """The raw columns that `transform` needs, each with its kind, a key of `KINDS`."""
         return {raw.name: raw.kind for raw in self.used}
 
     @cached_property
@@ -50,6 +55,11 @@ class TableEncoder:
         own = [self.source_columns[i] for i in self.reduction.kept] if self.reduction else self.used
         ends = np.cumsum([0, *(len(raw.feature_names) for raw in own)]).tolist()
         return list(zip(own, map(slice, ends, ends[1:]), strict=True))
+
+    @property
+    def embedded(self) -> list[tuple[Embedded, slice]]:
+        """The `blocks` of text and of pictures."""
+        return [(raw, block) for raw, block in self.blocks if isinstance(raw, Embedded)]
 
     @property
     def feature_names(self) -> list[str]:
@@ -72,9 +82,10 @@ class TableEncoder:
         """Rows of features (rows, D) in the source's own columns, units and spellings.
 
         The features need not be those of a real row: the largest of a column's gives its category.
-        A number is empty where its mark says so. Columns without features of their own are absent.
+        A number is empty where its mark says so. Text, pictures and unused columns are absent.
         """
-        columns = {raw.name: raw.decode(features[:, block]) for raw, block in self.blocks}
+        plain = (entry for entry in self.blocks if not entry[0].is_embedded)
+        columns = {raw.name: raw.decode(features[:, block]) for raw, block in plain}
         for name, place in self._marks.items():
             columns[name] = np.where(features[:, place] > 0.5, np.nan, columns[name])
         return pd.DataFrame(columns)
@@ -122,6 +133,8 @@ class TableEncoder:
         features, reader = np.zeros((len(table), len(self.feature_names))), self.reader(table)
         remarks.gaps, codes = {}, set()
         for (raw, block), column in zip(self.blocks, columns, strict=True):
+            if isinstance(raw, Embedded):
+                continue
             features[:, block], unknown = raw.encode(column, reader, self.missing)
             if raw.marked:
                 features[:, self._marks[raw.name]] = unknown
@@ -145,7 +158,30 @@ class TableEncoder:
             )
         if void := [name for name, count in imputed.items() if count == len(table)]:
             remarks.warnings.append(f"{table.origin} has no values at all in {listing(void)}.")
+        if self.embedded:
+            self._embed(table, columns, features, remarks)
         return features
+
+    def _embed(
+        self, table: Table, columns: list[Column], features: np.ndarray, remarks: Remarks
+    ) -> None:
+        """Fill in the features of text and pictures, and note the rows that cannot be predicted."""
+        remarks.contents = hashlib.sha256(features.data).digest()
+        unreadable, void = np.zeros(len(table), bool), np.ones(len(table), bool)
+        for (raw, block), column in zip(self.blocks, columns, strict=True):
+            if isinstance(raw, Embedded):
+                features[:, block], empty, broken = raw.embed(column, table, self.missing, remarks)
+                unreadable |= broken
+                if empty.any():
+                    remarks.gaps[raw.name] = np.flatnonzero(empty)
+                    count = counted(empty.sum(), "empty cell")
+                    remarks.notes.append(f"{table.origin}, column {column.name!r} has {count}.")
+            void &= empty if isinstance(raw, Pictures) else False
+        if (unreadable := unreadable | void).any():
+            remarks.gaps[UNREADABLE] = rows = np.flatnonzero(unreadable)
+            # Copies of the other rows stand in for them, so that they sway no statistic.
+            if len(others := np.flatnonzero(~unreadable)):
+                features[rows] = features[np.resize(others, len(rows))]
 
     def match(self, table: Table) -> list[Column]:
         """The table's column for each one in use."""
@@ -156,6 +192,14 @@ class TableEncoder:
         if table.layout == "named" or (self.layout == "named" and not table.find("x0")):
             exact = {raw.name for raw in used}
             found = [table.find(raw.name) for raw in used]
+            if None in found and len(pictures := [r for r in used if r.kind == "pictures"]) == 1:
+                # A folder's pictures have no column name of their own.
+                offered, place = (
+                    list(filter(names_pictures, table.columns)),
+                    used.index(pictures[0]),
+                )
+                if len(offered) == 1:
+                    found[place] = found[place] or offered[0]
             # With both x and X in the source, the one cannot stand in for the other.
             absent = [
                 raw.name

@@ -22,14 +22,18 @@ from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder, reduced_columns
 from raydax.features.evidence import USEFUL, Evidence
 from raydax.features.extending import extended
+from raydax.features.media import Pictures, Text, words_in
 from raydax.features.missing_codes import Span, find_codes, is_code, without_codes
 from raydax.features.reduction import Reduction, is_wide_and_sparse
 from raydax.io.limits import MAX_CATEGORIES, check_categories, check_size
 from raydax.io.numbers import NumberReader, is_padded
+from raydax.io.pictures import holds_pictures, names_pictures
 from raydax.io.table import Column, Remarks, Table, listing
 from raydax.spec.reading import ReadOptions, Step
 
 _FREE_TEXT_VALUES = 200
+# The words that make free text of cells that hardly repeat; and of those that could be categories.
+_FEW_WORDS, _MANY_WORDS, _MANY_SENTENCES = 3, 5, 30
 _POSTAL_NAME = re.compile(r"(.* )?(zip|zipcode|postal|postcode|post code|plz|fips)( code)?")
 
 
@@ -55,15 +59,21 @@ def fit_encoder(
         origin += f", which would stay sparse with --ignore {listing(c.name for c in full)},"
         remarks.warnings.append(f"{origin} is made dense.")
     check_size(origin, len(table), len(table.columns))
-    source = _Source(table, None if labels is None else Evidence(labels), options, remarks)
+    source = _Source(table, None if labels is None else Evidence(labels), options, remarks, others)
     encoder = TableEncoder(source.encoders(), *rules)
     if not encoder.used:
         reasons = "".join(f" {d.column!r}: {d.reason}" for d in remarks.decisions[:3])
-        raise InputError(f"{origin} has no column of numbers or categories to learn from.{reasons}")
+        hint = " Name a column of free text with --text, or of pictures with --images."
+        raise InputError(
+            f"{origin} has no column of numbers or categories to learn from.{reasons}{hint}"
+        )
     for other in others:
         encoder = extended(encoder, other, options, remarks, is_domain=True)[0]
     if texts := [raw.name for raw in encoder.used if raw.categories]:
         remarks.notes.append(f"Encoded {listing(texts)} as a 0/1 feature per category.")
+    for raw, _ in encoder.embedded:
+        models = " and ".join(raw.model_names)
+        remarks.notes.append(f"Read {raw.name!r} as {raw.kind}, through {models}.")
     if marked := [raw.name for raw in encoder.used if raw.marked]:
         remarks.notes.append(f"Added a 0/1 feature for the empty cells of {listing(marked)}.")
     return encoder, source.parsed()
@@ -93,17 +103,29 @@ class _Source:
     """A source's columns, while they are decided on. `numbers` are those that read as numbers."""
 
     def __init__(
-        self, table: Table, evidence: Evidence | None, options: ReadOptions, remarks: ColumnRemarks
+        self,
+        table: Table,
+        evidence: Evidence | None,
+        options: ReadOptions,
+        remarks: ColumnRemarks,
+        others: Sequence[Table],
     ) -> None:
         self.table, self.evidence, self.options, self.remarks = table, evidence, options, remarks
+        self.others = others
+        self.texts = {table.require(name, "--text") for name in options.text}
+        self.pictures = {table.require(name, "--images") for name in options.images}
         self.stated = {table.require(name, "--categorical") for name in options.categorical}
         self.stated |= {column for column in table.columns if column.categorical}
+        free = (c for c in table.columns if c not in self.stated and c not in self.texts)
+        self.pictures |= {c for c in free if holds_pictures(c) and self._applies("images", c.name)}
         reader = NumberReader(table, options.decimal, options.missing)
         read = {column.name: self._read(column, reader) for column in table.columns}
         self.numbers = {name: values for name, values in read.items() if values is not None}
 
     def _read(self, column: Column, reader: NumberReader) -> np.ndarray | None:
-        if column in self.stated or column.worded:
+        if column.worded or any(
+            column in kind for kind in (self.stated, self.texts, self.pictures)
+        ):
             return None
         try:
             return reader.read_if_numeric(column)
@@ -149,6 +171,10 @@ class _Source:
 
     def _encoder(self, column: Column, values: np.ndarray | None) -> ColumnEncoder:
         name = column.name
+        if column in self.pictures:
+            return Pictures.fit(column, self.table, self.options)
+        if column in self.texts:
+            return self._text(column)
         if values is None:
             return self._categories(column)
         if not len(present := values[~np.isnan(values)]):
@@ -162,6 +188,10 @@ class _Source:
             return self._categories(column, digits=True)
         marked = len(present) < len(values) and "marks" not in self.options.skip
         return Numbers(name, float(np.median(present)), marked=marked)
+
+    def _text(self, column: Column) -> Text:
+        further = filter(None, (table.find(column.name) for table in self.others))
+        return Text.fit([column, *further], self.options, self.remarks)
 
     def _left_out(self, name: str, reason: str, option: str = "--as-is") -> ColumnEncoder:
         self.remarks.decide(name, "left out", reason, option)
@@ -190,7 +220,15 @@ class _Source:
             if self._applies("dates", name) and are_dates(filled(texts)):
                 return self._dates(name, "--categorical")
             most = MAX_CATEGORIES if digits else _FREE_TEXT_VALUES
-            if _hardly_repeats(len(texts), rows) or len(texts) > most:
+            varied = _hardly_repeats(len(texts), rows) or len(texts) > most
+            if varied and names_pictures(column) and self._applies("images", name):
+                reason = "It names pictures that are not beside the file or in the current folder."
+                return self._left_out(name, reason, "--images")
+            if varied or len(texts) > _MANY_SENTENCES:
+                wordy = words_in(texts) >= (_FEW_WORDS if varied else _MANY_WORDS)
+                if wordy and self._applies("text", name):
+                    return self._text(column)
+            if varied:
                 reason = f"It is an id or free text, with {len(texts):,} values in {rows:,} rows."
                 return self._left_out(name, reason, "--as-is" if digits else "--categorical")
         kept, spellings = texts, dict[str, str]()

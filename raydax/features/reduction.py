@@ -64,6 +64,13 @@ class Reduction:
         vectors = randomized_svd(rows, count, n_iter=15, random_state=0)[2]
         if unit:
             vectors = null_space([vectors @ rows.mean(axis=0)]).T @ vectors
+        return cls.onto(kept, rare, vectors, unit)
+
+    @classmethod
+    def onto(
+        cls, kept: np.ndarray, rare: np.ndarray, vectors: np.ndarray, unit: bool
+    ) -> "Reduction":
+        """`vectors` are (directions, R)."""
         loadings = _LARGEST_LOADING * vectors.T / np.abs(vectors).max(axis=1)
         return cls(kept, rare, np.ascontiguousarray(loadings.round(), np.int8), unit)
 

@@ -24,7 +24,7 @@ from raydax.io.formats import (
 )
 from raydax.io.frames import read_parquet
 from raydax.io.matrices import matrix_table, read_numpy_variables, read_svmlight
-from raydax.io.pictures import located, read_folder
+from raydax.io.pictures import is_picture, located, read_folder
 from raydax.io.table import Table, counted, listing, loose
 from raydax.io.weka import read_arff
 from raydax.io.workbook import read_workbook
@@ -40,7 +40,7 @@ def read_file(
     path: Path, options: ReadOptions, features: Iterable[str] = (), width: int | None = None
 ) -> Table:
     """`features` and `width` are the source's column names and their number, once known."""
-    if path.is_dir():
+    if path.is_dir() or (is_picture(path) and path.is_file()):
         return read_folder(path, options)
     if not path.is_file():
         listed = "," in str(path) and Path(str(path).partition(",")[0]).is_file()

@@ -30,6 +30,8 @@ def legible(path: str | Path) -> str:
 
 def stem_of(path: str | Path) -> str:
     """A file's name without its extension, or its two: `lab` for lab.csv and for lab.csv.gz."""
+    if os.path.isdir(path):
+        return legible(Path(os.path.abspath(path)).name)
     path = Path(legible(path))
     inner = Path(path.stem)
     packed = path.suffix.lower() in PACKED and inner.suffix.lower() in ALL_FORMATS

@@ -19,7 +19,7 @@ from raydax.io.limits import (
     check_size,
 )
 from raydax.io.numbers import unambiguous_text
-from raydax.io.pictures import picture_column
+from raydax.io.pictures import is_content, picture_column
 from raydax.io.table import Column, SparseCells, Table, text_cells, tidy
 
 _BATCH_BYTES = 100_000_000
@@ -45,6 +45,8 @@ def as_table(data: Any, origin: str) -> Table:
     if isinstance(data := as_frame(data), pd.DataFrame):
         return _frame_table(data, origin)
     matrix: Any = data if sparse.issparse(data) else as_array(data, origin)
+    if matrix.ndim == 1 and matrix.dtype.kind in "OU" and _are_texts_or_pictures(matrix):
+        matrix = matrix[:, None]
     if matrix.ndim != 2:
         raise InputError(
             f"{origin} has the shape {matrix.shape}. Give a matrix of samples by features."
@@ -55,6 +57,11 @@ def as_table(data: Any, origin: str) -> Table:
         check_size(origin, *matrix.shape)
         columns = [as_column(f"x{i}", cells, origin) for i, cells in enumerate(matrix.T)]
     return Table(origin, columns, np.arange(1, matrix.shape[0] + 1), "positional")
+
+
+def _are_texts_or_pictures(cells: np.ndarray) -> bool:
+    """A list of those is a column, where one of numbers may as well be a row."""
+    return pd.api.types.infer_dtype(cells) in ("string", "bytes", "mixed", "unknown-array")
 
 
 def _sparse_columns(matrix: Any, origin: str) -> list[Column]:
@@ -77,6 +84,9 @@ def _sparse_columns(matrix: Any, origin: str) -> list[Column]:
 def as_array(data: Any, origin: str) -> np.ndarray:
     if np.ma.isMaskedArray(data):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    # NumPy would pad bytes to one length and strip their last zeros, and unpack Pillow's pictures.
+    if isinstance(data, list | tuple) and any(map(is_content, data[:1])):
+        return np.fromiter(data, object)
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -45,15 +45,18 @@ class BrokenPicture(Exception):
     """Its message says why, in a few words."""
 
 
-def read_folder(folder: Path, options: ReadOptions) -> Table:
-    """A row for each picture at any depth, named by its relative path. Its folder is its class."""
-    files = sorted(files_in(folder), key=lambda file: file.parts)
+def read_folder(path: Path, options: ReadOptions) -> Table:
+    """A row for each picture at any depth, named by its relative path. Its folder is its class.
+
+    `path` is a folder, or a single picture.
+    """
+    folder, files = (path, sorted(files_in(path))) if path.is_dir() else (path.parent, [path])
     found = [file for file in files if is_picture(file)]
     if not found:
         raise InputError(f"{folder}: a folder with no pictures ({', '.join(EXTENSIONS[:8])} …).")
     check_size(str(folder), len(found), 1)
     for file in found:
-        check_picture(file, legible(file))
+        shorter_side(file, legible(file))
     names = [PurePath(legible(file.relative_to(folder))) for file in found]
     ids = text_cells([name.as_posix() for name in names])
     paths = _objects([file.absolute() for file in found])
@@ -64,7 +67,7 @@ def read_folder(folder: Path, options: ReadOptions) -> Table:
     strays = [legible(file.relative_to(folder)) for file in files if not is_picture(file)]
     note = f"{folder}: passed over {counted(len(strays), 'other file')}: {listing(strays, 3)}."
     return Table(
-        str(folder),
+        str(path),
         columns,
         np.arange(1, len(found) + 1),
         carried=[label] if any(classes) else [],
@@ -107,7 +110,7 @@ def _objects(values: Sequence[Any]) -> np.ndarray:
 def picture_column(name: str, cells: np.ndarray, present: np.ndarray) -> Column | None:
     """If these Python objects are pictures' contents. Each cell's text is then a digest."""
     first = cells[present][:_LOOKED_AT]
-    if not len(first) or 2 * sum(map(_is_content, first)) < len(first):
+    if not len(first) or 2 * sum(map(is_content, first)) < len(first):
         return None
     pictures = list(map(_picture_of, cells))
     texts = [
@@ -119,7 +122,7 @@ def picture_column(name: str, cells: np.ndarray, present: np.ndarray) -> Column 
     return Column(name, text_cells(texts), objects=_objects(pictures), worded=True)
 
 
-def _is_content(cell: Any) -> bool:
+def is_content(cell: Any) -> bool:
     if isinstance(cell, dict):  # as Hugging Face's data sets store a picture
         return cell.keys() == {"bytes", "path"}
     if isinstance(cell, bytes):
@@ -157,7 +160,7 @@ def names_pictures(column: Column) -> bool:
     """Whether most of its first filled cells are pictures, or named like them."""
     if not column.is_text:
         return False
-    if column.objects is not None and any(map(_is_content, column.objects[:_LOOKED_AT])):
+    if column.objects is not None and any(map(is_content, column.objects[:_LOOKED_AT])):
         return True
     cells = column.cells
     if not cells[0].as_py():
@@ -201,9 +204,12 @@ def content_of(picture: Path | bytes) -> bytes:
     if not os.path.isfile(picture):
         raise BrokenPicture("no such file")
     try:
-        return picture.read_bytes()
+        content = picture.read_bytes()
     except OSError as error:
         raise BrokenPicture(error.strerror) from error
+    if not content:
+        raise BrokenPicture("an empty file")
+    return content
 
 
 @contextlib.contextmanager
@@ -235,10 +241,11 @@ def _opened(picture: Path | bytes, name: str) -> Iterator["Image"]:
         raise BrokenPicture(getattr(error, "strerror", None) or "damaged") from error
 
 
-def check_picture(picture: Path | bytes, name: str) -> None:
-    """Refuse one that is past the limits."""
-    with contextlib.suppress(BrokenPicture), _opened(picture, name):
-        pass
+def shorter_side(picture: Path | bytes, name: str) -> int:
+    """In pixels, from its header; 0 if that is broken. One that is past the limits is refused."""
+    with contextlib.suppress(BrokenPicture), _opened(picture, name) as image:
+        return min(image.size)
+    return 0
 
 
 def decoded(picture: Path | bytes, side: int) -> "Image":

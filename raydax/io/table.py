@@ -56,6 +56,7 @@ class Remarks:
     """What the user is told about the reading.
 
     gaps: of the table that was encoded last, the rows in which each number column was empty.
+    contents: of the same table, a digest that stands for its features if it has text or pictures.
     heeded: the reading options that had an effect on any table so far.
     """
 
@@ -63,6 +64,7 @@ class Remarks:
     warnings: list[str] = field(default_factory=list)
     gaps: dict[str, np.ndarray] = field(default_factory=dict)
     heeded: set[str] = field(default_factory=set)
+    contents: bytes = b""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -8,7 +8,7 @@ from scipy import ndimage
 from raydax.geometry.kernels import unit_rows
 from raydax.methods.base import Adapter, Side, check_choice, check_range
 from raydax.methods.memo import shared
-from raydax.methods.statistics import leading_columns
+from raydax.methods.statistics import leading_columns, take_columns
 
 KNOTS = 33
 QUANTILES = ("none", "source", "domain")
@@ -17,8 +17,8 @@ QUANTILES = ("none", "source", "domain")
 class Preparation(Adapter):
     """What spectra and heavy tails need before they are scaled.
 
-    Each step is off by default. They run in the order `drop_last`, `snv`, `derivative`,
-    `quantiles`.
+    Each step is off by default. They run in the order `columns`, `drop_last`, `snv`,
+    `derivative`, `quantiles`.
 
     Parameters
     ----------
@@ -32,6 +32,8 @@ class Preparation(Adapter):
         Each value becomes its rank, from 0 to 1, in the source or in its own domain.
     drop_last : int
         How many columns to leave out, from the end.
+    columns : tuple of (start, stop), or None
+        Read only these ranges of columns.
 
     Attributes
     ----------
@@ -54,12 +56,14 @@ class Preparation(Adapter):
         smoothing: float = 2.0,
         quantiles: str = "none",
         drop_last: int = 0,
+        columns: tuple[tuple[int, int], ...] | None = None,
     ) -> None:
         self.snv = snv
         self.derivative = derivative
         self.smoothing = smoothing
         self.quantiles = quantiles
         self.drop_last = drop_last
+        self.columns = columns
 
     def _fit(self, Xs: np.ndarray, y: Any, Xt: np.ndarray) -> None:
         check_choice("quantiles", self.quantiles, QUANTILES)
@@ -76,6 +80,7 @@ class Preparation(Adapter):
         return _ranks(X, self.knots_[domain]) if self.knots_ else X
 
     def _filtered(self, X: np.ndarray) -> np.ndarray:
+        X = take_columns(X, self.columns) if self.columns else X
         X = leading_columns(X, X.shape[1] - self.drop_last) if self.drop_last else X
         X = _normal_variate(X) if self.snv else X
         return _derivative(X, int(self.derivative), self.smoothing) if self.derivative else X

@@ -14,6 +14,7 @@ from typing import Any
 
 from raydax.data.dataset import Kind
 from raydax.errors import InputError, unknown_name
+from raydax.features.views import VIEW_KEY, Views
 from raydax.methods.foreign import make_adapter
 from raydax.methods.importing import imported, is_import_path
 from raydax.methods.learners.catalogue import DEFAULT_LEARNERS, learner_keys, make_learner, role_of
@@ -29,6 +30,7 @@ _OWN_KEYS = ("dim", "pca_dim", "unit_rows", "known_only", SOURCES_KEY)
 PIPELINE_KEYS = ("adapter", "classifier", "regressor", *_OWN_KEYS)
 CLASS_LIMIT_KEY = "most_classes"
 MARKS_KEY = "mark_empty"
+_OF_THE_DATA = ("drop_last", "columns")
 
 
 @functools.cache
@@ -61,7 +63,11 @@ def _routes(role: str, learner: Value, adapter: str) -> dict[str, str]:
         "refinement": refining if role == "classifier" else (),
         "learner": _either_way("learner", learner_keys(role, learner)),
         "adapter": _either_way("adapter", adapter_keys) + _either_way(adapter, adapter_keys),
-        "preparation": [key for key in (*_keys(Preparation), MARKS_KEY) if key != "drop_last"],
+        "preparation": [
+            *(k for k in _keys(Preparation) if k not in _OF_THE_DATA),
+            MARKS_KEY,
+            VIEW_KEY,
+        ],
     }
     routes = {key: stage for stage, keys in reversed(stages.items()) for key in keys}
     return routes | ({"dim": "adapter"} if "dim" in adapter_keys else {})
@@ -83,11 +89,16 @@ def effective(setting: Setting, kind: Kind, classes: int = 0) -> Setting:
 
 
 def build_pipeline(
-    setting: Mapping[str, Value], kind: Kind, default_scaling: str, marks: int = 0
+    setting: Mapping[str, Value],
+    kind: Kind,
+    default_scaling: str,
+    marks: int = 0,
+    views: Views = (),
 ) -> Pipeline:
     """`scaling: default`, or no scaling given, means the data's `default_scaling`.
 
     The data's last `marks` columns say which cells were empty, and count only under `mark_empty`.
+    `embedding` names one of its `views`.
     """
     given: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, stage in _route(setting, kind).items():
@@ -97,6 +108,10 @@ def build_pipeline(
         given["scaler"]["scaling"] = default_scaling
     if not given["preparation"].pop(MARKS_KEY, False) and marks:
         given["preparation"]["drop_last"] = marks
+    if (view := given["preparation"].pop(VIEW_KEY, None)) is not None:
+        if view not in dict(views):
+            raise unknown_name(VIEW_KEY, view, dict(views))
+        given["preparation"]["columns"] = dict(views)[view]
     return Pipeline(
         make_adapter(adapter_class(str(own.get("adapter", "none"))), given["adapter"]),
         make_learner(role, own.get(role, DEFAULT_LEARNERS[role]), given["learner"]),
@@ -121,6 +136,7 @@ def import_paths(space: Space) -> list[tuple[str, str]]:
 def _check_own_stage(space: Space, key: str, path: str) -> None:
     """Make a stage that is not built in, on its default setting."""
     setting = space.draw(lambda name, form: path if name == key else form.first)
+    setting.pop(VIEW_KEY, None)
     kind: Kind = "regression" if key == "regressor" else "classification"
     build_pipeline({**setting, key: path}, kind, "source")
 

@@ -35,6 +35,12 @@ def leading_columns(X: np.ndarray, count: int) -> np.ndarray:
 
 
 @shared
+def take_columns(X: np.ndarray, spans: tuple[tuple[int, int], ...]) -> np.ndarray:
+    """Those from each start to before its stop, side by side."""
+    return np.hstack([X[:, start:stop] for start, stop in spans])
+
+
+@shared
 def project(X: np.ndarray, centre: np.ndarray | None, basis: np.ndarray) -> np.ndarray:
     """(X − centre) basis, with no centred copy of X."""
     if centre is None:

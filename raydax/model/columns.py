@@ -39,18 +39,16 @@ def sampled(features: np.ndarray) -> np.ndarray:
 
 
 def raw_columns(encoder: TableEncoder) -> tuple[list[Column], list[Column]]:
-    """The numbers and the texts. A wide sparse table has those that its reduction gives."""
+    """The numbers and the categories. A wide sparse table has those that its reduction gives."""
     if encoder.reduction:
         names, kept = enumerate(encoder.feature_names), len(encoder.reduction.kept)
         return [Column(name, slice(i, i + 1), i, derived=i >= kept) for i, name in names], []
     numbers: list[Column] = []
     texts: list[Column] = []
-    start = 0
-    for raw in encoder.source_columns:
-        if raw.kind != "unused":
-            kind, stop = texts if raw.categories else numbers, start + (len(raw.categories) or 1)
-            kind.append(Column(raw.name, slice(start, stop), len(kind), raw.categories))
-            start = stop
+    for raw, block in encoder.blocks:
+        if not raw.is_embedded:
+            kind = texts if raw.categories else numbers
+            kind.append(Column(raw.name, block, len(kind), raw.categories))
     return numbers, texts
 
 
@@ -131,7 +129,7 @@ def shifts(profile: Profile, sample: Sample, least: float) -> list[Shift]:
     their shares of empty cells, and texts by half the sum of the gaps between their shares.
     Chance is Hoeffding's bound on such a gap, with `FALSE_ALARMS` divided among the columns.
     """
-    nats = np.log(2 * len(sample.columns) / FALSE_ALARMS) / 2
+    nats = np.log(2 * max(len(sample.columns), 1) / FALSE_ALARMS) / 2
 
     def notable(size: np.ndarray, inverse_rows: np.ndarray, noise: float = 0) -> np.ndarray:
         return np.where(size > np.maximum(least, noise + np.sqrt(nats * inverse_rows)), size, 0)

@@ -47,9 +47,10 @@ def drift(features: np.ndarray, gaps: Gaps, encoder: TableEncoder, known: Profil
         said.append(f"{marks.mean():.0%} of them are marked unfamiliar")
     if not said:
         return None
+    check = "Check units and coding. " if sample.columns else ""
     return (
         f"These rows are unlike the target that the model was adapted to: {'; '.join(said)}. "
-        "Check units and coding. If the change is real, search again with these rows as the target."
+        f"{check}If the change is real, search again with these rows as the target."
     )
 
 

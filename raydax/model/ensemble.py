@@ -13,6 +13,7 @@ from raydax.choosing.agreement import output_spread
 from raydax.choosing.decision import Decision
 from raydax.data.dataset import Kind
 from raydax.data.protocol import SEARCH_ROWS
+from raydax.features.views import Views
 from raydax.geometry.moments import row_blocks
 from raydax.methods.base import Side
 from raydax.methods.learners.base import PLAIN, Context
@@ -27,7 +28,7 @@ from raydax.trials.records import Prediction
 class Ensemble:
     """A pipeline for each distinct setting. Listing a setting twice gives it two votes.
 
-    scaling, marks: as in the trials' `Task`. defaults: as in its `Conventions`.
+    scaling, marks, views: as in the trials' `Task`. defaults: as in its `Conventions`.
     decision: None for a plain vote or median.
     correction: once labels are taught, it decides, and `decision` only calibrates the members.
     """
@@ -41,11 +42,13 @@ class Ensemble:
         scaling: str,
         defaults: Setting | None = None,
         marks: int = 0,
+        views: Views = (),
     ) -> None:
         self.settings = list(settings)
         self.scaling = scaling
         self.defaults = defaults
         self.marks = marks
+        self.views = views
 
     def fit(
         self,
@@ -61,7 +64,9 @@ class Ensemble:
         self.votes_ = [distinct.index(setting) for setting in self.settings]
         kind: Kind = "regression" if self.regression_ else "classification"
         self.pipelines_ = [
-            build_pipeline((self.defaults or {}) | setting, kind, self.scaling, self.marks)
+            build_pipeline(
+                (self.defaults or {}) | setting, kind, self.scaling, self.marks, self.views
+            )
             for setting in distinct
         ]
         if self.regression_:

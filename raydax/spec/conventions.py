@@ -19,6 +19,7 @@ class Conventions(BaseModel):
     random_batches: how many of a study's first batches TPE has no part in.
     steering: the score that TPE follows in place of `blend` and `consensus`; None for those.
     prunes: whether a trial whose first draw is hopeless is spared the others.
+    models: the models for text and pictures, with their revisions, by the `request` for them.
     frozen_rule: the rule in `migrate` that chooses among the trials, in place of today's.
     """
 
@@ -32,7 +33,16 @@ class Conventions(BaseModel):
     random_batches: int = 1
     steering: str | None = None
     prunes: bool = True
+    models: dict[str, list[str]] = {}
     frozen_rule: int | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.skip)
+
+
+def request(option: str, given: list[str]) -> str:
+    """Such as `text_model a,b`; or just the option, for its default."""
+    return f"{option} {','.join(given)}".strip()
 
 
 CURRENT = Conventions()

@@ -206,6 +206,18 @@ class Space(BaseModel):
         cut = {name: [f.within(rank) for f in forms] for name, forms in self.parameters.items()}
         return self.model_copy(update={"parameters": cut})
 
+    def with_choice(self, name: str, values: list[Value]) -> "Space":
+        """With one more parameter, for each of whose values every listed trial is run."""
+        start = [entry | {name: value} for entry in [{}, *self.start] for value in values][1:]
+        opening = [entry | {name: value} for entry in self.opening for value in values]
+        parameters = {name: [Parameter(choices=values)], **self.parameters}
+        if self.sampler == "grid":
+            return self.model_copy(update={"parameters": parameters})
+        added = len(start) - len(self.start) + MOST_LISTED * (len(opening) - len(self.opening))
+        trials = self.trials and self.trials + added
+        listed = {"start": start, "opening": opening, "trials": trials}
+        return self.model_copy(update={"parameters": parameters, **listed})
+
     def for_task(self, regression: bool) -> "Space":
         if regression and self.regression:
             return self.regression

@@ -7,6 +7,7 @@ import numpy as np
 
 from raydax.data.dataset import Kind
 from raydax.data.protocol import DEFAULT_PER_CLASS, Draw, make_draws, search_rows
+from raydax.features.views import Views
 from raydax.methods.learners.base import PLAIN, Context
 from raydax.methods.pipeline import Pipeline
 from raydax.methods.registry import build_pipeline, effective
@@ -30,7 +31,7 @@ class Task:
     scaling: the data's default. keys: fingerprints of the two arrays, which name them in the memo.
     weights, groups: the source rows' (n,), or None. metric: its name; None for the kind's default.
     keeps_scores: whether trials keep class scores.
-    marks: how many of the last columns only say that a cell was empty.
+    marks: how many of the last columns only say that a cell was empty. views: the data set's.
     sources (n,): where the source pools several, the number of each row's own; otherwise None.
     """
 
@@ -48,6 +49,7 @@ class Task:
     keeps_scores: bool = True
     marks: int = 0
     sources: np.ndarray | None = None
+    views: Views = ()
 
     def context(self, draw: Draw) -> Context:
         return Context(self.weights, self.groups).take(draw.source_rows)
@@ -64,7 +66,7 @@ class Task:
 
     def pipeline(self, setting: Setting) -> Pipeline:
         setting = self.conventions.defaults | setting
-        return build_pipeline(setting, self.kind, self.scaling, self.marks)
+        return build_pipeline(setting, self.kind, self.scaling, self.marks, self.views)
 
 
 def numbered(labels: np.ndarray, regression: bool) -> tuple[np.ndarray | None, np.ndarray]:
@@ -99,6 +101,7 @@ def make_task(
     keeps_scores: bool = True,
     marks: int = 0,
     sources: np.ndarray | None = None,
+    views: Views = (),
 ) -> Task:
     """The task for a source called `name`. Large domains are cut to their `search_rows`."""
     rows = search_rows(len(source), seed, labels if labels.ndim == 1 else None)
@@ -131,4 +134,5 @@ def make_task(
         keeps_scores=keeps_scores,
         marks=marks,
         sources=None if sources is None else sources[rows],
+        views=views,
     )

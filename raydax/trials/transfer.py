@@ -54,7 +54,7 @@ def transfer(
         return None
     metric = metric_named(task.metric, task.kind == "regression")
     setting = task.conventions.defaults | setting
-    recipe = (tuple(sorted(setting.items())), task.kind, task.scaling, task.marks)
+    recipe = (tuple(sorted(setting.items())), task.kind, task.scaling, task.marks, task.views)
     by_row, rare = (task.weights, task.groups, task.sources), rarest_class(task.labels)
     qualities, figures = [], np.full(task.sources.max() + 1, np.nan)
     for source, (train, test) in held.items():
