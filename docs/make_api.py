@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from raydax import auto, errors, methods, predict, search
+from raydax.assessment.audit import Audit
 from raydax.methods.docstrings import entries, sections
 from raydax.methods.learners import Learner
 from raydax.model.model import Model
@@ -31,7 +32,7 @@ and attributes that are not on this page serve the search, and are not meant for
 """
 
 # Users are given these, and never construct them.
-HANDED = (Result, TargetsResult, Model)
+HANDED = (Result, TargetsResult, Model, Audit)
 # What the search calls between the stages, on arrays that it has already checked.
 INTERNAL = {
     *("scale", "weighted", "reduce", "adapt", "learn", "validate", "fit_stages"),
@@ -39,6 +40,7 @@ INTERNAL = {
     *("train", "cross_margins", "compact", "penalty", "span", "features", "applies"),
     "is_shareable",
     *("drift_of", "output_names", "table_of", "predicted", "unknown_in", "select", "alone"),
+    *("by_output", "of"),
 }
 
 

@@ -12,6 +12,7 @@ COMMANDS = {
     "search": "Find a model for a target without labels, or compare methods on a benchmark.",
     "predict": "Predict new rows with a search's model.",
     "label": "Label a few target rows, and let the model learn from them.",
+    "audit": "Measure the model on target rows drawn at random, with a guaranteed interval.",
     "report": "Rebuild a search's report and tables.",
 }
 OPTIONS = ("--version", "--help", "-h")

@@ -1,4 +1,4 @@
-"""The search's metric on the target, with a 90% interval.
+"""The search's metric on the target, with a 90% interval; or with 95% if labels measure it.
 
 `level.py` says how right the predictions may be. Any metric follows from that, by grading them
 against made-up truths that leave them just that right.
@@ -19,9 +19,9 @@ from raydax.geometry.moments import spread_rows
 from raydax.trials.metrics import Answers, Metric, accuracy, error
 from raydax.trials.records import Prediction
 
-COVERAGE, BLOCKS = 0.9, 20
+BLOCKS = 20
 # With labels on this many rows, or on half of the target, they alone give the estimate.
-ENOUGH_LABELS = 200
+ENOUGH_LABELS = 30
 # A taught row was picked for being hard, so it says less of the others than a random one.
 TAUGHT_WORTH = 0.5
 MADE_UP_TRUTHS, MADE_UP_CELLS = 40, 400_000
@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
     """figure: of the search's metric. plain: of accuracy in percent, or of the mean error.
 
     constant: `plain` for always giving the source's commonest class, or its median.
-    basis: `no labels`, `labels` or `taught`.
+    basis: `no labels`, `labels`, `taught` or `audit`.
     measured: whether there were labels enough to give it by themselves.
     unfair: whether the labelled rows are unlike the others.
     """
@@ -55,6 +55,10 @@ class Estimate(NamedTuple):
     basis: str
     measured: bool = False
     unfair: bool = False
+
+    @property
+    def level(self) -> float:
+        return 0.95 if self.measured else 0.9
 
 
 def estimated(outcome: Outcome, predicted: Prediction, taught: Taught | None = None) -> Figure:
@@ -81,7 +85,7 @@ def estimate(
         rest = estimate(metric, signs, predicted.take(~unfair), None, taught, weights)
         return _joined(metric, graded_alone, rest, float(unfair.mean()))
     if graded and len(graded.truth) >= min(ENOUGH_LABELS, len(predicted.values) / 2):
-        direct = [Figure(*with_interval(m, graded, BLOCKS, COVERAGE)) for m in (metric, plain)]
+        direct = [Figure(*with_interval(m, graded, BLOCKS)) for m in (metric, plain)]
         if np.isfinite(direct).all():
             return Estimate(
                 direct[0], direct[1], plain(constant_answers(graded, signs.source)), "labels", True

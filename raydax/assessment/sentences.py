@@ -37,7 +37,9 @@ _LEADS = {
 }
 
 
-def in_words(case: Case) -> dict[str, Any]:
+def in_words(case: Case, incumbent: dict[str, Any] | None = None) -> dict[str, Any]:
+    """`incumbent`: as in summary.json."""
+    kept = incumbent is not None and incumbent["decision"] == "keep"
     lead = _LEADS.get(next(iter(case.findings)))
     said = f"{lead}, and {_estimate(case)}" if lead else _estimate(case)
     reasons = [f for f, verdict in case.findings.items() if verdict != GOOD or case.verdict == GOOD]
@@ -46,7 +48,7 @@ def in_words(case: Case) -> dict[str, Any]:
         "headline": f"{_HEADLINES[case.verdict]}: {said}.",
         "findings": reasons,
         "reasons": [*(_reason(case, f) for f in reasons), *_of_the_shift(case), *_of_sources(case)],
-        "next_step": _next_step(case),
+        "next_step": _next_step(case, kept),
         "blind_spot": None if case.estimate.measured else _blind_spot(case.metric),
         "warnings": list(_warnings(case)),
     }
@@ -65,9 +67,11 @@ def _estimate(case: Case) -> str:
     if np.isnan(estimate.figure.value):
         return f"their {metric.title} cannot be estimated"
     basis = f"with {labels}" if case.labels else "without labels"
-    how = f"measured on {labels}" if estimate.measured else f"estimated {basis}"
+    how = f"measured on {labels}" if estimate.measured else f"a guess estimated {basis}"
+    if estimate.basis == "audit":
+        how = f"by an audit of {counted(case.labels, 'random row')}"
     value, ends = number(metric, estimate.figure.value), span(metric, estimate.figure)
-    return f"their {metric.title} is about {value} (90% interval {ends}), {how}"
+    return f"their {metric.title} is about {value} ({estimate.level:.0%} interval {ends}), {how}"
 
 
 def _reason(case: Case, finding: Finding) -> str:
@@ -211,11 +215,13 @@ _SETTLES = {
 }
 
 
-def _next_step(case: Case) -> str:
+def _next_step(case: Case, kept: bool) -> str:
     if case.oracle:
         return "For a model that can be judged and taught, search again without --objective oracle."
     rows = "further rows" if case.estimate.basis == "taught" else "rows"
     asked = f"the {ASKED_ROWS} {rows} that `raydax label RUN --ask {ASKED_ROWS}` lists"
+    if kept:
+        return f"Go on with the incumbent. To improve this model, teach it {asked}."
     if Finding.WORSE_THAN_NOT_ADAPTING in case.findings:
         return f"Teach the model the labels of {asked}, which lets them bring in better trials."
     if case.verdict == GOOD:
@@ -234,5 +240,6 @@ def _blind_spot(metric: Metric) -> str:
     example = "all values are higher" if metric.regression else "one class is far commoner"
     return (
         "No check without labels can see a change in the answers that leaves no trace in the "
-        f"columns, as when {example} in the target for a reason that no column records."
+        f"columns, as when {example} in the target for a reason that no column records. An audit "
+        "can: `raydax audit RUN --ask 50`."
     )

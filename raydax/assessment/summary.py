@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from raydax.assessment import sentences, verdict
+from raydax.assessment.audit import Audited, audit_summary
 from raydax.assessment.changes import changes
+from raydax.assessment.draws import NO_AUDITS, Audits
 from raydax.assessment.estimate import Taught, estimate, is_fair_sample
 from raydax.assessment.graded import against_not_adapting, graded
+from raydax.assessment.incumbent import Rivals, compared
 from raydax.assessment.intervals import Figure
 from raydax.assessment.signs import adapts, distance, signs_of, unadapted_predictions
 from raydax.assessment.sources import sources_of
@@ -41,6 +44,7 @@ def assessed(
     own: OwnData,
     taught: Taught | None = None,
     unadapted: Outcome | None = None,
+    audits: Audits = NO_AUDITS,
 ) -> Model:
     """The model with its verdict. One whose trials kept no scores gets none.
 
@@ -65,6 +69,11 @@ def assessed(
         model.unknown_in(target.features, own.gaps),
     )
     marks = far | (unknown > RESTS_ON_UNKNOWN)
+    audit = None
+    if audits.results:
+        whole = model.predicted(target.features, unknown)
+        audit = Audited(audits.results[-1], pair, model.classes, whole)
+        model = replace(model, interval_scale=audit.interval_scale)
     predicted = model.predicted(target.features[rows], unknown[rows])
     among = shift.lies_among(source.features, target.features)
     signs = replace(
@@ -82,13 +91,24 @@ def assessed(
         pair.metric, signs, predicted, answers, taught, unfair=None if fair else graded_rows
     )
     left_out = len(taught.rows) if taught and not (figure.measured and answers) else 0
+    count = (len(answers.truth) if answers else 0) + left_out
+    if audit:
+        figure, count = audit.estimate(signs.source), len(audit.labels)
+    if grades and (audit or not figure.measured):  # the metric has one interval, the estimate's
+        grades["figure"] = grades["figure"]._replace(low=np.nan, high=np.nan)
+    incumbent = None
+    if own.incumbent is not None:
+        ours = model.ensemble.predict(target.features).values
+        labelled = np.setdiff1d(target.labelled_rows, taught.rows if taught else [])
+        rivals = Rivals(pair, model.classes, ours, own.incumbent)
+        incumbent = compared(rivals, figure, audit, target, labelled)
     found = verdict.Case(
         pair.metric,
         figure,
         signs,
         _with_rare_classes(model, predicted.values, target),
         _names(model, predicted),
-        (len(answers.truth) if answers else 0) + left_out,
+        count,
         grades,
         changes(samples, {"source": source.features, "target": target.features}, model.ensemble),
         model.oracle,
@@ -99,8 +119,10 @@ def assessed(
     extent = None if changed is None else in_extent(changed, pair.regression)
     moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
     said = treatment([t.setting for t in outcome.members], adapted, moved, bool(taught), extent)
-    summary = sentences.in_words(found) | {
-        "estimate": found.estimate.figure._asdict() | {"basis": found.estimate.basis},
+    summary = sentences.in_words(found, incumbent) | {
+        "estimate": figure.figure._asdict() | {"basis": figure.basis, "level": figure.level},
+        "audit": audit_summary(audits, audit, pair.metric),
+        "incumbent": incumbent,
         "metric": {
             "name": pair.metric.name,
             "title": pair.metric.title,

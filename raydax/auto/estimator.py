@@ -12,7 +12,9 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from raydax.assessment.audit import Audit
 from raydax.auto.saving import save_beside_other_files
+from raydax.engine import auditing
 from raydax.engine.execution import open_executor
 from raydax.engine.inputs import readers_of
 from raydax.engine.problem import read_problem
@@ -62,8 +64,8 @@ class AutoAdapter(BaseEstimator):
     verdict_ : {"good", "check", "poor"}
         How far to trust the predictions for `X_target`.
     estimate_ : tuple of (value, low, high)
-        The estimated `metric` on `X_target`, and the ends of its 90% interval. Accuracy, F1 and AUC
-        are in percent.
+        The estimated `metric` on `X_target`, and the ends of its interval: of 90%, or after an
+        `audit` of 95%. Accuracy, F1 and AUC are in percent.
     members_ : list of dict
         The chosen settings, best first. Their models predict together.
     notes_ : list of str
@@ -137,6 +139,7 @@ class AutoAdapter(BaseEstimator):
         groups: Any = None,
         sample_weight: Any = None,
         domains: Any = None,
+        incumbent: Any = None,
     ) -> Self:
         """Search, choose, and refit the chosen settings on all rows.
 
@@ -154,6 +157,9 @@ class AutoAdapter(BaseEstimator):
             How much each source row counts.
         domains : array of shape (n,) or None
             Which source each row is from, where `X` pools several.
+        incumbent : estimator, array of shape (m,), column name or None
+            The model in use today, fitted; or its predictions for `X_target`. `audit` and
+            `model_.summary["incumbent"]` compare the two.
 
         Returns
         -------
@@ -175,7 +181,10 @@ class AutoAdapter(BaseEstimator):
         if self.task == "classification":
             check_classes(y, 'Say task="regression"')
         by_row = {"groups": groups, "weights": sample_weight, "domains": domains}
-        (reader,) = readers_of(self._job(), {"X": X, "y": y, "X_target": X_target, **by_row})
+        objects = {"X": X, "y": y, "X_target": X_target, **by_row}
+        named = {"incumbent": [incumbent]} if isinstance(incumbent, str) else {}
+        objects |= {} if named or incumbent is None else {"incumbent": incumbent}
+        (reader,) = readers_of(self._job().model_copy(update=named), objects)
         problem = read_problem(reader)
         run = Run(problem, InMemory())
         search([run], open_executor(problem.job, problem.code, print))
@@ -192,6 +201,7 @@ class AutoAdapter(BaseEstimator):
             self.n_features_in_ = shape[1]
         if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
+        self._audits: auditing.Records = ()
         self._learn({})
         summary = self.model_.summary
         for warning in (*problem.dataset.warnings, *(summary["warnings"] if summary else ())):
@@ -249,8 +259,53 @@ class AutoAdapter(BaseEstimator):
         self._learn(self._run.with_given(self.taught_, rows, labels))
         return self
 
+    def ask_audit(self, n: int, seed: int | None = None) -> np.ndarray:
+        """Draw target rows at random, for `audit`.
+
+        Parameters
+        ----------
+        n : int
+            How many rows to draw. Once an audit has a result, they are further rows that extend it.
+        seed : int or None
+            Begins a new audit, whose draw it fixes. None goes on with the present one, or begins
+            the first with the search's seed.
+
+        Returns
+        -------
+        ndarray of int
+            Positions in `X_target`, from 0. None of them has been taught.
+        """
+        check_is_fitted(self)
+        self._audits, rows = auditing.draw(self._run, self.taught_, self._audits, n, seed)
+        return rows
+
+    def audit(self, rows: Any, labels: Any, at_least: float | None = None) -> Audit:
+        """Judge the model by the labels of the drawn rows, which teach it nothing.
+
+        The estimate, the verdict and a quantity's row intervals follow.
+
+        Parameters
+        ----------
+        rows : array of int
+            Positions that `ask_audit` gave. Calls add up. Drawn rows without a label widen the
+            interval.
+        labels : array
+            A label for each.
+        at_least : float or None
+            The figure that you hope to show; for an error, the most that it may be.
+
+        Returns
+        -------
+        Audit
+        """
+        check_is_fitted(self)
+        given = auditing.from_python(self._run, self.taught_, self._audits, rows, labels)
+        self._audits = auditing.answered(self._run, self.taught_, self._audits, given, at_least)
+        self._learn(self.taught_)
+        return Audit.of(self.model_.summary)
+
     def _learn(self, labels: dict[int, Any]) -> None:
-        model = self.model_ = self._run.model(labels)
+        model = self.model_ = self._run.model(labels, self._audits)
         self.taught_, self.members_ = labels, model.ensemble.settings
         self.estimate_, self.verdict_ = model.estimate, model.verdict
         if model.classes is not None:

@@ -3,7 +3,7 @@
 import functools
 import signal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,15 +13,18 @@ from raydax.spec.files import validated
 from raydax.spec.locations import search_folder
 from raydax.spec.reading import ReadOptions
 
+if TYPE_CHECKING:
+    from raydax.engine.problem import Problem
+
 EXAMPLES = {
     "Answer in the terminal, a row at a time, for the search in the folder run": "run",
-    "Or save the ten rows most worth labelling": "run --ask 10 > questions.csv",
-    "Fill in their `label` column, and teach them": "run questions.csv",
+    "Or save the ten rows most worth labelling": "run --ask 10 --output questions.xlsx",
+    "Fill in their `label` column, and teach them": "run questions.xlsx",
     "Label the target north, one of several": "run --target north",
 }
 
 
-_reading = functools.partial(reading_option, "If FILE needs explaining")
+explaining = functools.partial(reading_option, "If FILE needs explaining")
 
 
 def _moved(what: str) -> Any:
@@ -30,71 +33,103 @@ def _moved(what: str) -> Any:
     )
 
 
+# What `audit` takes too.
+Folder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a search.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Write the questions for a colleague, with each row's values: .html, .xlsx or .csv.",
+    ),
+]
+Target = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME|PATH",
+        help="Which target, if the search had several. Or the target's file, if it has moved; "
+        "repeat the option to give both.",
+    ),
+]
+Source = Annotated[list[Path] | None, _moved("source file; repeat it for several")]
+Data = Annotated[Path | None, _moved("one table of both domains")]
+TrackingUri = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URI", help="The search's MLflow server. A SQLite store is found without this."
+    ),
+]
+
+
 def label(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a search.")],
+    run: Folder,
     file: Annotated[
         Path | None, typer.Argument(metavar="FILE", help="A table of labels to learn from.")
     ] = None,
     ask: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Print CSV of the N rows most worth labelling."),
+        typer.Option(min=1, metavar="N", help="Ask about the N rows most worth labelling."),
     ] = None,
+    output: Output = None,
     new_classes: Annotated[
         bool, typer.Option("--new-classes", help="Learn classes in FILE that the source lacks.")
     ] = False,
-    target: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME|PATH",
-            help="The target to label, if the search had several. Or the target's file, if it "
-            "has moved; repeat the option to give both.",
-        ),
-    ] = None,
-    source: Annotated[list[Path] | None, _moved("source file; repeat it for several")] = None,
-    data: Annotated[Path | None, _moved("one table of both domains")] = None,
-    tracking_uri: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URI", help="The search's MLflow server. A SQLite store is found without this."
-        ),
-    ] = None,
-    format: Annotated[str | None, _reading("format")] = None,
-    delimiter: Annotated[str | None, _reading("delimiter")] = None,
-    decimal: Annotated[str | None, _reading("decimal")] = None,
-    encoding: Annotated[str | None, _reading("encoding")] = None,
-    header_row: Annotated[str | None, _reading("header_row")] = None,
-    sheet: Annotated[str | None, _reading("sheet")] = None,
+    target: Target = None,
+    source: Source = None,
+    data: Data = None,
+    tracking_uri: TrackingUri = None,
+    format: Annotated[str | None, explaining("format")] = None,
+    delimiter: Annotated[str | None, explaining("delimiter")] = None,
+    decimal: Annotated[str | None, explaining("decimal")] = None,
+    encoding: Annotated[str | None, explaining("encoding")] = None,
+    header_row: Annotated[str | None, explaining("header_row")] = None,
+    sheet: Annotated[str | None, explaining("sheet")] = None,
 ) -> None:
     """Label a few target rows, and let the model learn from them.
 
-    With --ask it prints a table to fill in. With FILE it learns from that table. With neither it
+    With --ask it gives questions to fill in. With FILE it learns from the answers. With neither it
     asks in the terminal.
     """
-    reading = {k: v for k, v in locals().items() if k in ReadOptions.model_fields and v is not None}
-    validated(ReadOptions, reading, "")
-    if file and ask:
-        raise InputError("give FILE or --ask, not both: first teach the file, then ask again")
-    for name in [] if file else [*reading, *(["new_classes"] if new_classes else [])]:
-        warn(f"--{name.replace('_', '-')} has no effect without FILE.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    problem, folder, file, output, reading = prepared(locals())
 
     from raydax.label import actions
-    from raydax.search.teaching import reread
 
-    file = file and file.expanduser()
-    folder, files = actions.picked(search_folder(run.expanduser()), target or [], file, reading)
-    given = {"source": source or [], "target": files, "data": [data] if data else []}
-    moved = {role: [path.expanduser() for path in paths] for role, paths in given.items() if paths}
-    problem = reread(folder, moved)
-    if tracking_uri and (ask or problem.job.track == "off"):
-        reason = "--ask records nothing" if ask else "the search had --track off"
-        warn(f"--tracking-uri has no effect: {reason}.")
     if ask:
-        actions.print_questions(problem, folder, ask)
+        actions.ask(problem, folder, ask, output)
     elif file:
         actions.teach_file(problem, folder, file, reading, new_classes, tracking_uri)
     else:
         actions.ask_in_terminal(problem, folder, tracking_uri)
+
+
+def prepared(
+    flags: dict[str, Any],
+) -> tuple["Problem", Path, Path | None, Path | None, dict[str, Any]]:
+    """From checked flags: the search's problem and folder, FILE, --output, and how to read FILE."""
+    reading = {k: v for k, v in flags.items() if k in ReadOptions.model_fields and v is not None}
+    validated(ReadOptions, reading, "")
+    run, file, output = (flags[k] and flags[k].expanduser() for k in ("run", "file", "output"))
+    if file and flags["ask"]:
+        raise InputError("give FILE or --ask, not both: first give the answers, then ask again")
+    if output and not flags["ask"]:
+        raise InputError("--output is for the questions of --ask N")
+    for name in [] if file else [*reading, *(["new_classes"] if flags["new_classes"] else [])]:
+        warn(f"--{name.replace('_', '-')} has no effect without FILE.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    from raydax.label.actions import picked
+    from raydax.label.questions import check_output
+    from raydax.search.teaching import reread
+
+    check_output(output)
+    folder, files = picked(search_folder(run), flags["target"] or [], file, reading)
+    data = flags["data"]
+    given = {"source": flags["source"] or [], "target": files, "data": [data] if data else []}
+    moved = {role: [path.expanduser() for path in paths] for role, paths in given.items() if paths}
+    problem = reread(folder, moved)
+    if flags["tracking_uri"] and (flags["ask"] or problem.job.track == "off"):
+        reason = "--ask changes nothing there" if flags["ask"] else "the search had --track off"
+        warn(f"--tracking-uri has no effect: {reason}.")
+    return problem, folder, file, output, reading
 
 
 def main() -> None:

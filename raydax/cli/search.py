@@ -28,7 +28,7 @@ GROUPS = {
         "scope",
         "seed",
     ),
-    "Results": ("out", "reference", "track", "tracking_uri", "experiment"),
+    "Results": ("out", "incumbent", "reference", "track", "tracking_uri", "experiment"),
     "Time and machines": ("workers", "address", "time_limit", "trial_timeout"),
     "If a file needs explaining": tuple(ReadOptions.model_fields),
     "Options": tuple(Job.model_fields),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from raydax.data.dataset import Dataset, Domain, check_target_rows
+from raydax.data.incumbent import incumbent_of, predictions_of
 from raydax.data.labels import with_task
 from raydax.data.roles import (
     features_of,
@@ -36,12 +37,16 @@ from raydax.spec.reading import ReadOptions
 
 @dataclass(frozen=True, eq=False)
 class OwnData:
-    """The domains are `source` and `target`; `ids`, as typed, and `gaps` are the target's."""
+    """The domains are `source` and `target`; `ids`, as typed, and `gaps` are the target's.
+
+    incumbent: what the model in use today predicts for it, like the source's labels.
+    """
 
     dataset: Dataset
     encoder: TableEncoder
     ids: np.ndarray | None
     gaps: dict[str, np.ndarray] = field(default_factory=dict)
+    incumbent: np.ndarray | None = None
 
     @property
     def decisions(self) -> list[Decision]:
@@ -56,6 +61,8 @@ class Sources:
     encoder: TableEncoder
     options: ReadOptions
     remarks: ColumnRemarks
+    # From Python: a fitted estimator, or its predictions for the target.
+    incumbent: Any = None
 
     def with_target(self, target: Any) -> OwnData:
         """`target` is a path, a data frame or a table."""
@@ -77,6 +84,8 @@ class Sources:
         check_target(
             encoder, self.domain.features, self.domain.labels, offered, features, options, remarks
         )
+        predictions = predictions_of(self.incumbent, target, options)
+        incumbent = incumbent_of(table, predictions, self.domain.labels, options, remarks)
         target = as_target(Domain("target", features), table, self.domain, options, remarks)
         if target.known is not None:
             remarks.notes.append(
@@ -86,7 +95,7 @@ class Sources:
         domains = {"source": self.domain, "target": target}
         dataset = dataset_of("own", domains, encoder, options, remarks)
         dataset = replace(dataset, pairs=(("source", "target"),))
-        return OwnData(dataset, encoder, ids, remarks.gaps)
+        return OwnData(dataset, encoder, ids, remarks.gaps, incumbent)
 
     def with_part(self, whole: DomainTable, sources: Sequence[str], target: str | None) -> OwnData:
         """`sources` and `target` are values of the table's domain column."""

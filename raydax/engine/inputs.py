@@ -55,7 +55,10 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
     own_data = has_own_data(job, objects)
     methods = functools.cache(functools.partial(checked_methods, job, own_data))
     if own_data:
-        return [Reader(*target, OWN_FILES, methods) for target in _targets(job, objects)]
+        targets, incumbent = _targets(job, objects), objects.get("incumbent")
+        if targets[1:] and not (incumbent is None or hasattr(incumbent, "predict")):
+            raise InputError("incumbent: for several targets, name its column or give the model")
+        return [Reader(*target, OWN_FILES, methods) for target in targets]
     if job.source or job.target:
         raise InputError("--source and --target don't go with this --data; use --pairs")
     if name := job.benchmark:
@@ -123,16 +126,16 @@ def _targets(job: Job, objects: dict[str, Any]) -> list[_Target]:
     if objects.keys() & set(ARRAYS):
         return [_target_of_arrays(job, objects)]
     if (table := objects.get("data", job.data and Path(job.data).expanduser())) is not None:
-        return _targets_in_table(job, table)
+        return _targets_in_table(job, table, objects.get("incumbent"))
     return _targets_apart(job, objects)
 
 
-def _once(read: Callable[[Steps], "Sources"]) -> Callable[[Steps], "Sources"]:
+def _once(read: Callable[[Steps], "Sources"], incumbent: Any) -> Callable[[Steps], "Sources"]:
     """Read once for each list of steps, and rid of any source whose labels mean nothing."""
 
     @functools.cache
     def sources(skip: Steps) -> "Sources":
-        if (found := read(skip)).domain.sources is None:
+        if (found := replace(read(skip), incumbent=incumbent)).domain.sources is None:
             return found
         from raydax.assessment.contributions import screened
 
@@ -148,6 +151,7 @@ def _once(read: Callable[[Steps], "Sources"]) -> Callable[[Steps], "Sources"]:
 
 
 def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
+    from raydax.data.incumbent import predictions_of
     from raydax.data.own import sources_of_arrays, table_of_arrays
     from raydax.methods.mistakes import check_aligned
 
@@ -162,7 +166,10 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
         "X", X, y=y, **{"sample_weight" if n == "weights" else n: by_row[n] for n in by_row}
     )
     check_aligned("X_target", X_target, y_target=y_target)
-    sources = _once(lambda skip: sources_of_arrays(X, y, read_options(job, skip), **by_row))
+    incumbent = predictions_of(objects.get("incumbent"), X_target, read_options(job))
+    sources = _once(
+        lambda skip: sources_of_arrays(X, y, read_options(job, skip), **by_row), incumbent
+    )
 
     def read(skip: Steps) -> "OwnData":
         options = sources(skip).options
@@ -171,7 +178,7 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
     return "target", job, "arrays", read
 
 
-def _targets_in_table(job: Job, table: Any) -> list[_Target]:
+def _targets_in_table(job: Job, table: Any, incumbent: Any) -> list[_Target]:
     from raydax.data.own import open_table, sources_in
     from raydax.data.stacking import DomainTable
 
@@ -184,7 +191,7 @@ def _targets_in_table(job: Job, table: Any) -> list[_Target]:
     for option, listed in (("--source", values), ("--target", names)):
         if not listed:
             whole.value(None, option)
-    sources = _once(lambda skip: sources_in(whole, values, read_options(job, skip)))
+    sources = _once(lambda skip: sources_in(whole, values, read_options(job, skip)), incumbent)
 
     def read(name: str, skip: Steps) -> "OwnData":
         return sources(skip).with_part(whole, values, name)
@@ -207,7 +214,9 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
     for _, data in given["source"]:
         _check_file(data)
     by_name = _told_apart(given["source"])
-    sources = _once(lambda skip: sources_from(by_name, read_options(job, skip)))
+    sources = _once(
+        lambda skip: sources_from(by_name, read_options(job, skip)), objects.get("incumbent")
+    )
 
     def read(data: Any, skip: Steps) -> "OwnData":
         _check_file(data)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from raydax.assessment.draws import Audits
 from raydax.assessment.estimate import Taught, estimated
 from raydax.assessment.summary import assessed
 from raydax.choosing.decision import decide
@@ -51,7 +52,7 @@ def fit_model(outcome: Outcome, problem: Problem, unadapted: Outcome | None) -> 
 
 
 def taught_model(
-    model: Model, posterior: Posterior, problem: Problem, unadapted: Outcome | None
+    model: Model, posterior: Posterior, problem: Problem, unadapted: Outcome | None, audits: Audits
 ) -> Model:
     """The label-free `model`, with the trials that the labels promote and with their correction."""
     own = problem.own
@@ -74,7 +75,9 @@ def taught_model(
         )
         taught = Taught(posterior.rows, posterior.truth, posterior.left_out)
     model = replace(model, ensemble=ensemble, classes=posterior.classes)
-    return assessed(model, committee.outcome, ungraded(own, posterior.all_rows), taught, unadapted)
+    return assessed(
+        model, committee.outcome, ungraded(own, posterior.all_rows), taught, unadapted, audits
+    )
 
 
 def ungraded(own: OwnData, rows: np.ndarray) -> OwnData:

@@ -240,6 +240,7 @@ def _reading(own: OwnData) -> str:
     """`Manifest.reading`."""
     target = own.dataset.domains["target"]
     arrays = (own.ids, target.labels, target.known, *own.gaps.values())
+    arrays += () if own.incumbent is None else (own.incumbent,)
     texts = (array if array is None else array.tolist() for array in arrays)
     return hashlib.sha256(repr([*texts, own.encoder.to_dict()]).encode()).hexdigest()[:16]
 

@@ -1,12 +1,15 @@
 """A `Run`: the search of one problem, kept in a store, and the models that it can give."""
 
 import functools
+import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from raydax.assessment.draws import AuditRecord, Audits
+from raydax.assessment.summary import assessed
 from raydax.choosing.outcome import Outcome, conclude
 from raydax.engine.best_method import best_method
 from raydax.engine.modelling import fit_model, taught_model
@@ -20,7 +23,7 @@ from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
-from raydax.teaching.answers import Labels
+from raydax.teaching.answers import Labels, digest_of
 from raydax.teaching.committee import Committee
 from raydax.teaching.given import asked, with_given
 from raydax.teaching.posterior import Posterior
@@ -104,11 +107,25 @@ class Run:
         """Let go of the data and the trials."""
         self._forget("committee", "_untaught", "problem", "search")
 
-    def model(self, labels: Labels) -> Model:
-        """The chosen settings, refitted on all rows, and taught these labels of target rows."""
-        if not labels:
-            return self._untaught
-        return taught_model(self._untaught, self.posterior(labels), self.problem, self._unadapted)
+    def model(self, labels: Labels, records: Sequence[AuditRecord] = ()) -> Model:
+        """The chosen settings, refitted on all rows, and taught these labels of target rows.
+
+        `records`: the run's audits, which judge it.
+        """
+        model, audits = self._untaught, self.audits(labels, records)
+        if labels:
+            return taught_model(
+                model, self.posterior(labels), self.problem, self._unadapted, audits
+            )
+        if self.problem.own and any(record.answers for record in records):
+            return assessed(model, self.chosen, self.problem.own, None, self._unadapted, audits)
+        return model
+
+    def audits(self, labels: Labels, records: Sequence[AuditRecord]) -> Audits:
+        """Beside the digest of the model with these labels: other members make another model."""
+        settings = [sorted(trial.setting.items()) for trial in self.chosen.members]
+        digest = hashlib.sha256(repr([settings, digest_of(labels)]).encode()).hexdigest()[:16]
+        return Audits(tuple(records), digest)
 
     def ask(self, labels: Labels, count: Any, among: Any = None) -> np.ndarray:
         """The rows most worth labelling after these."""

@@ -105,12 +105,12 @@ def first_formula(frame: "pd.DataFrame") -> str | None:
     return next(map(str, filter(is_formula, (*frame.columns, *texts))), None)
 
 
-def as_workbook(frame: "pd.DataFrame") -> bytes:
+def as_workbook(frame: "pd.DataFrame", **further: "pd.DataFrame") -> bytes:
+    """`further` sheets go by their names."""
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet()
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
@@ -120,9 +120,10 @@ def as_workbook(frame: "pd.DataFrame") -> bytes:
         text.data_type = "s"
         return text
 
-    rows = frame.astype(object).where(frame.notna(), None).to_numpy()
-    for row in (frame.columns, *rows):
-        sheet.append([cell(value) for value in row])
+    for title, table in {"Sheet": frame, **further}.items():
+        sheet = book.create_sheet(title)
+        for row in (table.columns, *table.astype(object).where(table.notna(), None).to_numpy()):
+            sheet.append([cell(value) for value in row])
     buffer = io.BytesIO()
     book.save(buffer)
     return buffer.getvalue()

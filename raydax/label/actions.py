@@ -11,14 +11,15 @@ from raydax.engine.runs import Run
 from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError, warn
 from raydax.io.table import counted, listing
-from raydax.io.writing import first_formula, print_csv
 from raydax.label.interview import interview, show
+from raydax.label.questions import Questions, print_table
 from raydax.label.sheet import Sheet, target_asked_about
 from raydax.search.on_disk import OnDisk
 from raydax.search.outputs import read_predictions
 from raydax.search.teaching import learn, opened, publish, teachable
 from raydax.search.terminal.verdict import summary_lines
 from raydax.store.targets import Targets, listed_name, name_of
+from raydax.teaching.answers import classes_with
 from raydax.teaching.given import new_classes
 
 
@@ -46,15 +47,19 @@ def picked(
     return targets.chosen(name), list(map(Path, files))
 
 
-def print_questions(problem: Problem, path: Path, count: int) -> None:
+def ask(problem: Problem, path: Path, count: int, output: Path | None) -> None:
     run, folder = opened(problem, path)
-    rows = run.ask(folder.labels(), count)
-    table = Sheet(run).blank(rows, _predictions(run, folder).iloc[rows])
-    print_csv(table)
-    if len(table) < count:
-        warn(f"only {counted(len(table), 'row')} of the target can still be asked about")
-    if formula := first_formula(table):
-        warn(f"a spreadsheet would run {formula[:40]!r} as a formula; import the columns as text")
+    rows, sheet = run.ask(labels := folder.labels(), count), Sheet(run)
+    table = sheet.blank(rows, _predictions(run, folder).iloc[rows])
+    if len(rows) < count:
+        warn(f"only {counted(len(rows), 'row')} of the target can still be asked about")
+    if output is None:
+        print_table(table)
+    elif len(rows):
+        classes = classes_with(labels, sheet.pair.classes)
+        Questions(problem, sheet, rows, table, classes, "label").write(output)
+    if (audit := run.audits(labels, folder.audits()).open) and audit.looks < len(audit.draws):
+        warn("An audit awaits its answers. Give those first: teaching ends it.")
 
 
 def teach_file(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from raydax.assessment.draws import AuditRecord
 from raydax.engine.runs import Run
 from raydax.errors import InputError, unknown_name, warn
 from raydax.features.categories import Vocabulary, spelling_key
@@ -35,7 +36,7 @@ class Sheet:
     """ids: the target's, if it has any. size: its rows. options: the search's.
 
     stamp: the target's name, and a fingerprint of its rows and of the source's labels, so that no
-    other search learns the answers.
+    other search learns the answers. An audit's questions add a hyphen and their draw's name.
     """
 
     def __init__(self, run: Run) -> None:
@@ -55,22 +56,36 @@ class Sheet:
         name = str(options.id)
         self.id_name = f"id_{name}" if loose(name) in taken else name
 
-    def blank(self, rows: np.ndarray, predicted: pd.DataFrame) -> pd.DataFrame:
-        """`predicted`: those rows of predictions.csv."""
+    def blank(
+        self, rows: np.ndarray, predicted: pd.DataFrame | None = None, draw: str | None = None
+    ) -> pd.DataFrame:
+        """`predicted`: those rows of predictions.csv. An audit shows none."""
         columns: dict[str, Any] = {ROW: rows + 1}
         if self.ids is not None:
             columns[self.id_name] = self.ids[rows]
-        columns |= {name: predicted[name].to_numpy() for name in self.prediction_names}
-        return pd.DataFrame(columns | dict.fromkeys(self.label_names, "") | {ASKED_FOR: self.stamp})
+        if predicted is not None:
+            columns |= {name: predicted[name].to_numpy() for name in self.prediction_names}
+        stamp = f"{self.stamp}-{draw}" if draw else self.stamp
+        return pd.DataFrame(columns | dict.fromkeys(self.label_names, "") | {ASKED_FOR: stamp})
 
-    def read(self, path: Path, reading: dict[str, Any], earlier: Labels, new: bool) -> Labels:
-        """The file's labels, or an error and none of them. `new` allows classes not yet known."""
+    def read(
+        self,
+        path: Path,
+        reading: dict[str, Any],
+        earlier: Labels,
+        new: bool,
+        audit: AuditRecord | None = None,
+    ) -> Labels:
+        """The file's labels, or an error and none of them. `new` allows classes not yet known.
+
+        With an `audit`, they must be of the rows that it drew.
+        """
         expected = [ROW, self.id_name, *self.label_names, *self.options.label]
         options = ReadOptions(unlabelled=self.options.unlabelled, **reading)
         table = read_file(path, options, expected)
         for warning in unheeded_reading(reading, heeded_by(table, options)):
             warn(warning)
-        self._check_stamps(table)
+        self._check_stamps(table, audit)
         columns = self._label_columns(table)
         values = labels_in(table, columns, self.pair, earlier, options)
         if not new and (unknown := new_classes(values, self.pair, earlier)):
@@ -78,8 +93,14 @@ class Sheet:
             problem = misspelt(unknown[0], self.pair, earlier, place)
             raise InputError(f"{problem} If it is a new class, give --new-classes.")
         row_of, labels, lines = self._finder(table), {}, {}  # type: ignore[var-annotated]
+        drawn = {row for draw in audit.draws for row in draw} if audit else None
         for line in (line for line, value in enumerate(values) if value is not None):
             row = row_of(line)
+            if drawn is not None and row not in drawn:
+                raise InputError(
+                    f"{table.origin}, row {table.row_numbers[line]}: {self.name(row)} was not "
+                    "drawn for the audit, and only rows drawn at random can judge the model."
+                )
             first = lines.setdefault(row, line)
             if labels.setdefault(row, values[line]) != values[line]:
                 raise InputError(
@@ -97,17 +118,26 @@ class Sheet:
         named = "" if self.ids is None else f" ({self.options.id} {listing([self.ids[row]])})"
         return f"the target's row {row + 1}{named}"
 
-    def _check_stamps(self, table: Table) -> None:
+    def _check_stamps(self, table: Table, audit: AuditRecord | None) -> None:
         if (column := table.find(ASKED_FOR)) is None:
             return
         for line in range(len(table)):
-            if (stamp := column.text_at(line).strip()) and not stamp.endswith(self.fingerprint):
+            if not (stamp := column.text_at(line).strip()):
+                continue
+            fingerprint, _, draw = stamp.rpartition("#")[2].partition("-")
+            if fingerprint != self.fingerprint:
                 raise table.fault(
                     column,
                     line,
                     f"is another search than this one, {self.stamp!r}. Give the RUN and the "
                     "--target that asked; or, if both surely ask the same, delete the column.",
                 )
+            if audit and draw not in audit.stamps:
+                cause = (
+                    "another draw than this audit's" if draw else "`label`, not of a random draw"
+                )
+                remedy = "Give the answers to the questions of the latest `audit --ask`."
+                raise table.fault(column, line, f"marks questions of {cause}. {remedy}")
 
     def _label_columns(self, table: Table) -> list[Column]:
         """Those that `--ask` prints, or else those of the source."""

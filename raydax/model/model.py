@@ -62,6 +62,8 @@ class Model:
     # The text of summary.json, and what is kept to notice rows unlike those that it knows.
     assessment: str | None = None
     familiar: dict[str, np.ndarray] | None = None
+    # (outputs,): by what an audit has multiplied the width of the rows' intervals.
+    interval_scale: np.ndarray | None = None
 
     @property
     def summary(self) -> dict[str, Any] | None:
@@ -75,7 +77,8 @@ class Model:
 
     @property
     def estimate(self) -> tuple[float, float, float] | None:
-        """(value, low, high): the estimated metric on the search's target, and its 90% interval."""
+        """(value, low, high): the metric on the search's target, and its interval. That is of 90%
+        for a guess, and of 95% once it is measured, as by an audit."""
         if (summary := self.summary) is None:
             return None
         figure = summary["estimate"]
@@ -152,7 +155,8 @@ class Model:
         # 90% of a normal distribution lie within twice its mean deviation.
         spread = self.ensemble.label_spread_ / np.sqrt(predicted.values.shape[1])
         reach = 2 * spread * np.sqrt(unknown)[:, None]
-        return replace(predicted, half_widths=np.hypot(predicted.half_widths, reach))
+        scale = 1 if self.interval_scale is None else self.interval_scale
+        return replace(predicted, half_widths=scale * np.hypot(predicted.half_widths, reach))
 
     def table_of(self, features: np.ndarray, ids: np.ndarray | None, gaps: Gaps) -> pd.DataFrame:
         """`predict_table`, from encoded features. `spread` is how far the members stray."""
@@ -160,7 +164,7 @@ class Model:
         predicted = self.predicted(features, unknown)
         assert predicted.agreement is not None
         spread = self.ensemble.label_spread_ if self.classes is None else None
-        columns: dict[str, Any] = self._by_output("prediction", predicted.values)
+        columns: dict[str, Any] = self.by_output("prediction", predicted.values)
         columns["confidence"] = np.round(confidence(predicted.agreement, spread), DIGITS)
         if self.classes is None:
             columns["spread"] = self._rounded(predicted.agreement)
@@ -179,15 +183,15 @@ class Model:
 
     def _uncertainty(self, predicted: Prediction) -> dict[str, np.ndarray]:
         if predicted.half_widths is not None:
-            low = self._by_output("low", predicted.values - predicted.half_widths)
-            return low | self._by_output("high", predicted.values + predicted.half_widths)
+            low = self.by_output("low", predicted.values - predicted.half_widths)
+            return low | self.by_output("high", predicted.values + predicted.half_widths)
         if predicted.probabilities is None or self.classes is None:
             return {}
         rounded = np.round(predicted.probabilities, PROBABILITY_DIGITS)
         own = {"probability": rounded[np.arange(len(rounded)), predicted.values]}
         return own | {f"p_{c}": p for c, p in zip(self.classes.tolist(), rounded.T, strict=True)}
 
-    def _by_output(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    def by_output(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
         values = self._as_given(values)
         if values.ndim == 1:
             return {name: values}

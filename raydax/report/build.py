@@ -34,6 +34,7 @@ def draw_charts(
         return charts
     view = stored_view(folder, search, delivery.outcome)
     return charts | {
+        "incumbent": list(data.incumbent_charts(canvas, delivery)),
         "columns": list(data.change_charts(canvas, delivery)),
         "labels": list(data.label_charts(canvas, delivery)),
         "predictions": [*data.graded_charts(canvas, delivery), data.sureness(canvas, delivery)],

@@ -1,6 +1,7 @@
 """What a user with their own data gets: one study's predictions, and the verdict on them."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -37,6 +38,12 @@ def _is_current(folder: Folder, manifest: Manifest, name: str) -> bool:
 def current_summary(folder: Folder, manifest: Manifest) -> dict[str, Any] | None:
     current = _is_current(folder, manifest, SUMMARY)
     return json.loads((folder.path / SUMMARY).read_bytes()) if current else None
+
+
+def further_sentences(summary: Mapping[str, Any]) -> list[str]:
+    """Those of the audit, and then of the incumbent."""
+    parts = filter(None, map(summary.get, ("audit", "incumbent")))
+    return [sentence for part in parts for sentence in part["sentences"]]
 
 
 def decisions_by_reason(summary: dict[str, Any]) -> dict[tuple[str, str], list[dict[str, str]]]:

@@ -149,6 +149,7 @@ def render_page(
         # A taught model's rows come last, and replace the others.
         metrics={known[row["metric"]]: row for row in graded.to_dict("records")},
         percent=accuracy,
+        named=known,
         trials=len(trials),
         seconds=sum(trial.seconds for trial in trials),
         tables={name: pair_table(findings, name) for name in findings.selections},

@@ -43,6 +43,13 @@ def span(figure: Mapping[str, Any], metric: Metric) -> str:
     return f"{amount(figure['low'], metric)} to {amount(figure['high'], metric)}"
 
 
+def basis(estimate: Mapping[str, Any]) -> str:
+    """What summary.json's `estimate` rests on, and its interval's level."""
+    level = estimate.get("level", 0.9)
+    rests = "audit" if estimate["basis"] == "audit" else "labels" if level > 0.9 else "guess"
+    return f"{rests}, {level:.0%}"
+
+
 def duration(seconds: float) -> str:
     for unit, length in (("h", 3600), ("min", 60), ("s", 1)):
         if seconds >= length:
@@ -64,7 +71,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (shown, rounded, duration, capitalised, counted):
+    for function in (shown, rounded, basis, duration, capitalised, counted):
         environment.filters[function.__name__] = function
     environment.filters.update(amount=_of_the_pages_metric(amount), span=_of_the_pages_metric(span))
     environment.globals.update(version=__version__, oracle_notice=ORACLE_NOTICE)

@@ -22,6 +22,7 @@ def run(
     groups: Any = None,
     sample_weight: Any = None,
     domains: Any = None,
+    incumbent: Any = None,
     job: str | Path | None = None,
     quiet: bool = False,
     **options: Any,
@@ -43,6 +44,8 @@ def run(
         The target's labels, if you have them. They only grade the answer.
     groups, sample_weight, domains : array of shape (n,)
         Of the rows of `X`, as in `AutoAdapter.fit`.
+    incumbent : str, estimator or array
+        The model in use today: the target's column of its predictions, the model, or those.
     job : str or Path
         A job file: options in YAML, which those given here override.
     quiet : bool
@@ -88,6 +91,10 @@ def run(
     arrays = {"X": X, "y": y, "X_target": X_target, "y_target": y_target}
     arrays |= {"groups": groups, "weights": sample_weight, "domains": domains}
     objects = {name: array for name, array in arrays.items() if array is not None}
+    if isinstance(incumbent, str):
+        options["incumbent"] = incumbent
+    elif incumbent is not None:
+        objects["incumbent"] = incumbent
     for name in ("data", "source", "target"):
         if (frames := _frames(name, options.get(name))) is not None:
             objects[name], options[name] = frames, None

@@ -2,13 +2,14 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from raydax.assessment.draws import AuditRecord
 from raydax.engine.inputs import input_files
 from raydax.engine.methods import method_record
 from raydax.engine.problem import Problem
@@ -18,7 +19,7 @@ from raydax.errors import InputError, SearchError, is_disk_fault
 from raydax.methods.base import SIDES
 from raydax.search.outputs import Outputs, write_outputs
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
-from raydax.store import bundle, teaching
+from raydax.store import audits, bundle, teaching
 from raydax.store.folder import Folder
 from raydax.store.manifest import Manifest, continued, first_difference
 from raydax.store.manifest_file import is_intact
@@ -98,7 +99,7 @@ class OnDisk(Folder):
         asked, manifest = run.problem.manifest, run.search.manifest
         manifest.status, manifest.warnings = "finished", list(asked.warnings)
         manifest.inputs, manifest.reading = asked.inputs, asked.reading
-        self.outputs = write_outputs(self, run, self.labels())
+        self.outputs = write_outputs(self, run, self.labels(), self.audits())
         run.warnings += self.outputs.warnings
         run.failed, run.fitted = self.outputs.failed, self.outputs.model is not None
         self._close(manifest)
@@ -125,6 +126,12 @@ class OnDisk(Folder):
 
     def save_labels(self, labels: Labels) -> None:
         teaching.write_labels(self.path, self.manifest(), labels)
+
+    def audits(self) -> Sequence[AuditRecord]:
+        return audits.read_audits(self.path, self.manifest())
+
+    def save_audits(self, records: Sequence[AuditRecord]) -> None:
+        audits.write_audits(self.path, self.manifest(), records)
 
     def _close(self, manifest: Manifest) -> None:
         """Every output is written."""
@@ -153,6 +160,7 @@ class OnDisk(Folder):
             )
         manifest = continued(stored, manifest)
         teaching.read_labels(self.path, manifest)  # if they are damaged, say so before the trials
+        audits.read_audits(self.path, manifest)
         return manifest
 
 

@@ -1,5 +1,6 @@
 """Everything in a folder that is derived from the finished batches and the taught labels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from raydax.assessment.draws import AuditRecord
+from raydax.assessment.incumbent import disagreements
 from raydax.data.dataset import Domain
 from raydax.engine.modelling import ungraded
 from raydax.engine.runs import Run
@@ -67,11 +70,13 @@ def _taught_selection(
     return TaughtSelection(rows, model.ensemble.correction.digest, pair, Prediction(**by_draw))
 
 
-def _write_model(folder: Folder, run: Run, labels: Labels) -> tuple[Model, pd.DataFrame]:
+def _write_model(
+    folder: Folder, run: Run, labels: Labels, audits: Sequence[AuditRecord]
+) -> tuple[Model, pd.DataFrame]:
     """The model, taught the labels. `run.search` is brought up to date."""
     search, chosen, own = run.search, run.chosen, run.problem.own
     assert own is not None
-    model, rows = run.model(labels), np.array(sorted(labels), dtype=int)
+    model, rows = run.model(labels, audits), np.array(sorted(labels), dtype=int)
     target = ungraded(own, rows).dataset.domains["target"]
     search.taught = None
     if chosen.objective != ORACLE:
@@ -81,6 +86,10 @@ def _write_model(folder: Folder, run: Run, labels: Labels) -> tuple[Model, pd.Da
     predictions = model.table_of(target.features, own.ids, own.gaps)
     write_model(folder, model, predictions)
     folder.write_table("predictions.csv", predictions)
+    if own.incumbent is None:
+        folder.remove("disagreements.csv", "disagreements.xlsx")
+    else:
+        folder.write_table("disagreements.csv", disagreements(model, own, chosen.pair))
     if model.assessment:
         folder.write("summary.json", model.assessment.encode())
     teaching.write_derived(folder.path, search.questions, search.taught)
@@ -89,7 +98,9 @@ def _write_model(folder: Folder, run: Run, labels: Labels) -> tuple[Model, pd.Da
     return model, predictions
 
 
-def write_outputs(folder: Folder, run: Run, labels: Labels) -> Outputs:
+def write_outputs(
+    folder: Folder, run: Run, labels: Labels, audits: Sequence[AuditRecord]
+) -> Outputs:
     # The charts' libraries take seconds to load, and the first trials should not wait for that.
     from raydax.report.build import write_report, write_tables
     from raydax.report.pictures import save_views
@@ -97,7 +108,7 @@ def write_outputs(folder: Folder, run: Run, labels: Labels) -> Outputs:
     model = predictions = None
     search, chosen = run.search, run.search.delivered
     if chosen:
-        model, predictions = _write_model(folder, run, labels)
+        model, predictions = _write_model(folder, run, labels, audits)
     elif any(name.startswith("model/") for name in folder.own_files()):
         search.manifest.warnings.append(
             "No trial is good. model/ and predictions.csv are those of an earlier command."

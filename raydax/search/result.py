@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from raydax.assessment.audit import Audit
+from raydax.engine import auditing
 from raydax.engine.inputs import Reader
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
@@ -117,6 +119,54 @@ class Result:
         vars(self).update(folder.outputs._asdict(), warnings=run.warnings)
         return self
 
+    def ask_audit(self, n: int, seed: int | None = None) -> np.ndarray:
+        """Draw target rows at random, for `audit`.
+
+        Parameters
+        ----------
+        n : int
+            How many rows to draw. Once an audit has a result, they are further rows that extend it.
+        seed : int or None
+            Begins a new audit, whose draw it fixes. None goes on with the present one, or begins
+            the first with the search's seed.
+
+        Returns
+        -------
+        ndarray of int
+            Positions in the target, from 0. None of them has been taught.
+        """
+        with teachable(self._teachable(), self._folder) as (run, folder):
+            records, rows = auditing.draw(run, folder.labels(), folder.audits(), n, seed)
+            folder.save_audits(records)
+        return rows
+
+    def audit(self, rows: Any, labels: Any, at_least: float | None = None) -> Audit:
+        """Judge the model by the labels of the drawn rows, which teach it nothing.
+
+        The answers are saved in the folder, whose outputs follow, as do this result and MLflow.
+
+        Parameters
+        ----------
+        rows : array of int
+            Positions that `ask_audit` gave. Calls add up. Drawn rows without a label widen the
+            interval.
+        labels : array
+            A label for each.
+        at_least : float or None
+            The figure that you hope to show; for an error, the most that it may be.
+
+        Returns
+        -------
+        Audit
+        """
+        with teachable(self._teachable(), self._folder) as (run, folder):
+            taught, records = folder.labels(), folder.audits()
+            given = auditing.from_python(run, taught, records, rows, labels)
+            folder.save_audits(auditing.answered(run, taught, records, given, at_least))
+            learn(run, folder)
+        vars(self).update(folder.outputs._asdict(), warnings=run.warnings)
+        return Audit.of(self.summary)
+
     def _teachable(self) -> Problem:
         if self._problem is None:
             raise InputError("only the result of `run` can ask for labels and learn from them")
@@ -136,7 +186,7 @@ class Result:
 
     @property
     def estimate(self) -> tuple[float, float, float] | None:
-        """(value, low, high): the estimated metric on the target, and its 90% interval."""
+        """(value, low, high): the metric on the target, and its interval, as `Model.estimate`."""
         return self.model.estimate if self.model else None
 
     def __repr__(self) -> str:

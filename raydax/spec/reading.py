@@ -49,6 +49,11 @@ class ReadOptions(BaseModel):
         description="A column whose equal values keep source rows in one fold, such as a patient.",
     )
     weight: str | None = Field(default=None, description="A column of the source rows' weights.")
+    incumbent: list[str] = Field(
+        default=[],
+        description="The target's column with the predictions of the model in use today, to "
+        "compare with; one for each output. It is never a feature.",
+    )
     task: Literal["classification", "regression"] | None = Field(
         default=None,
         description="Whether the labels are classes or quantities. Default: classes, unless they "
@@ -131,5 +136,5 @@ class ReadOptions(BaseModel):
     @property
     def roles(self) -> list[str]:
         """The columns that are read for another purpose than as features."""
-        named = (*self.label, self.id, self.domain, self.group, self.weight)
+        named = (*self.label, self.id, self.domain, self.group, self.weight, *self.incumbent)
         return [name for name in named if name]

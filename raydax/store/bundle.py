@@ -4,7 +4,15 @@ from pathlib import Path
 
 from raydax.io.writing import atomic_write
 from raydax.store.folder import Folder
-from raydax.store.owned import MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS, is_output, is_record
+from raydax.store.owned import (
+    AUDITS,
+    MANIFEST,
+    PRIVATE,
+    RECORDS,
+    TAUGHT_LABELS,
+    is_output,
+    is_record,
+)
 from raydax.store.teaching import DERIVED
 
 Files = dict[str, bytes]
@@ -16,7 +24,7 @@ def _read(folder: Folder, paths: list[Path]) -> Files:
 
 def records_of(folder: Folder) -> Files:
     """All that the outputs derive from, besides the data."""
-    names = (MANIFEST, TAUGHT_LABELS, f"{PRIVATE}/{TAUGHT_LABELS}")
+    names = (MANIFEST, AUDITS, TAUGHT_LABELS, f"{PRIVATE}/{TAUGHT_LABELS}")
     paths = [folder.ledger.path, *(folder.path / name for name in names)]
     archives = (path for kind in RECORDS for path in (folder.path / kind).rglob("*.npz"))
     return _read(folder, [*paths, *archives])
@@ -51,6 +59,6 @@ def take_derived(folder: Folder, files: Files) -> None:
             folder.write(name, content)
     outdated = folder.search_outputs() - files.keys()
     if "predictions.csv" not in files:  # with no new model, the earlier one stays
-        modelled = ("model/", "predictions.", "summary.")
+        modelled = ("model/", "predictions.", "summary.", "disagreements.")
         outdated = {name for name in outdated if not name.startswith(modelled)}
     folder.remove(*outdated)

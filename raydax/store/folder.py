@@ -20,7 +20,7 @@ from raydax.store import archives, choices, manifest_file, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
 from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
-from raydax.store.owned import LOCK, MANIFEST, OUTPUTS, RECORDS, TAUGHT_LABELS, is_record
+from raydax.store.owned import AUDITS, LOCK, MANIFEST, OUTPUTS, RECORDS, TAUGHT_LABELS, is_record
 from raydax.teaching.answers import TaughtSelection, without_rows
 from raydax.trials.metrics import Metric, metric_named
 from raydax.trials.pair import Pair
@@ -90,7 +90,7 @@ class Folder(OwnFiles):
                 self.ledger.start(empty=True)
             # `check_room` judges the others, once it is known whether they are due.
             sure = (n.partition("/")[0] for n, w in OUTPUTS.items() if w in ("always", "modelled"))
-            names = (*sure, *RECORDS, TAUGHT_LABELS)
+            names = (*sure, *RECORDS, TAUGHT_LABELS, AUDITS)
             if taken := [name for name in names if os.path.lexists(self.path / name)]:
                 raise InputError(
                     f"{self.path} holds {taken[0]} but no {MANIFEST}; use another --out"

@@ -11,6 +11,7 @@ from raydax.io import writing
 from raydax.store.ledger import Ledger, digest
 from raydax.store.manifest_file import is_intact
 from raydax.store.owned import (
+    AUDITS,
     MANIFEST,
     OUTPUTS,
     PRIVATE,
@@ -137,7 +138,7 @@ class OwnFiles:
                 if (
                     known
                     or listed
-                    or name in (MANIFEST, TAUGHT_LABELS)
+                    or name in (MANIFEST, TAUGHT_LABELS, AUDITS)
                     or meant.parent.name == PRIVATE
                 ):
                     leftover.unlink(missing_ok=True)

@@ -23,6 +23,7 @@ OUTPUTS: dict[str, When] = {
     "significance.csv": "sometimes",
     "predictions.csv": "modelled",
     "summary.json": "sometimes",
+    "disagreements.csv": "sometimes",
     "figures/*.svg": "always",
     "model/*": "modelled",
     RANKING_TABLE: "sometimes",
@@ -30,6 +31,7 @@ OUTPUTS: dict[str, When] = {
 }
 MANIFEST = "search.yaml"
 TAUGHT_LABELS = "taught-labels.json"
+AUDITS = "audits.json"
 LOCK = ".lock"
 # Holds the ledger, and a second copy of the manifest.
 PRIVATE = ".raydax"

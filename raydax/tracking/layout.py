@@ -15,6 +15,7 @@ from raydax import __version__
 from raydax.assessment.verdict import VERDICTS
 from raydax.choosing.outcome import Outcome
 from raydax.report.comparison import BASELINES, headline_selection, method_summary, pair_gains
+from raydax.report.delivery import further_sentences
 from raydax.report.settings import as_used
 from raydax.report.tables import (
     STUDY_COLUMNS,
@@ -124,6 +125,11 @@ class Layout:
             ends = {"estimate": "value", "estimate_low": "low", "estimate_high": "high"}
             figures = ((key, summary["estimate"][end]) for key, end in ends.items())
             plan.figures = {key: value for key, value in figures if value is not None}
+            tags["estimate_basis"] = summary["estimate"]["basis"]
+            if rival := summary.get("incumbent"):
+                tags["incumbent"] = rival["decision"]
+                gains = ((f"incumbent_gain_{e}", v) for e, v in (rival["gain"] or {}).items())
+                plan.figures |= {key: value for key, value in gains if value is not None}
         if files and self._search.taught:
             plan.figures["taught_labels"] = self._search.taught.count
         return plan
@@ -305,6 +311,7 @@ def _note(opening: str, summary: Mapping[str, Any] | None) -> str:
         f"**{_text(summary['headline'])}**",
         opening,
         "\n".join(f"- {_text(point)}" for point in (*summary["reasons"], *summary["warnings"])),
+        *map(_text, further_sentences(summary)),
         _text(summary["next_step"]),
         _text(summary["blind_spot"] or ""),
     ]

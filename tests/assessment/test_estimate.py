@@ -72,7 +72,7 @@ def test_labels_on_every_row_give_the_figure_itself_and_wilsons_interval():
     target = classes(400, 1)
     found = estimate(accuracy, no_shift(classes(400, 0)), said(target), target)
     hits = int(np.sum(target.truth == target.predictions))
-    ends = stats.binomtest(hits, 400).proportion_ci(0.9, "wilson")
+    ends = stats.binomtest(hits, 400).proportion_ci(0.95, "wilson")
     assert found.figure.value == pytest.approx(hits / 4)
     assert found.figure[1:] == pytest.approx((100 * ends.low, 100 * ends.high), abs=1)
 

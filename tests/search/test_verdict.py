@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
@@ -61,9 +60,7 @@ def test_a_model_that_fails_unadapted_is_not_good_and_names_what_it_misses(searc
     assert any("predicted to be '-1', 'NA'" in warning for warning in result.warnings)
     assert "does not adapt" in told
     assert "differs from not adapting" not in told
-    ends = [summary["graded"]["figure"][end] for end in ("low", "high")]
-    wilson = stats.binomtest(7, 20).proportion_ci(method="wilson")
-    assert [float(end) / 100 for end in ends] == pytest.approx(wilson, abs=0.03)
+    assert summary["graded"]["figure"] == {"value": 35, "low": None, "high": None}
     assert [row["found"] for row in summary["graded"]["recall"]] == [0, 0, 7]
 
 

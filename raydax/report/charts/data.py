@@ -15,6 +15,7 @@ from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import BLUE, GREY, SOURCE, TARGET, VERMILION, Canvas, Chart
 from raydax.report.delivery import Delivery
 from raydax.report.wording import rounded
+from raydax.trials.metrics import METRICS
 from raydax.trials.views import View
 
 MOST_CLASSES = 20
@@ -151,6 +152,31 @@ def change_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
             shares = pd.DataFrame(change["shares"], index=change["categories"])
             axes = _paired_bars(canvas, title, shares, width=THIRD, height=LOW)
         yield canvas.finish(axes, f"column-{place + 1}", "")
+
+
+def incumbent_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
+    summary = delivery.summary or {}
+    if not (rival := summary.get("incumbent")):
+        return
+    metric = METRICS.get(rival["metric"], delivery.pair.metric)
+    basis = "95% intervals." if summary["estimate"]["level"] > 0.9 else "These are guesses."
+
+    def drawn(title: str, label: str, figures: dict[str, Entry | None]) -> Axes:
+        axes = canvas.sheet(title, label, rows=list(figures), height=1.0)
+        for place, (figure, colour) in enumerate(zip(figures.values(), (BLUE, GREY), strict=False)):
+            value, low, high = np.array(list(figure.values()) if figure else [None] * 3, float)
+            axes.hlines(place, low, high, color=colour, linewidth=3)
+            axes.plot(value, place, "o", color=colour, markersize=9)
+        return axes
+
+    both = {"this model": rival["ours"], "incumbent": rival["figure"]}
+    caption = f"{'Higher' if metric.sign > 0 else 'Lower'} is better. {basis}"
+    yield canvas.finish(drawn("The two models", metric.label, both), "incumbent", caption)
+    unit = f"Gain, in {metric.gain_unit}"
+    axes = drawn("The difference, on the same rows", unit, {"this model": rival["gain"]})
+    axes.axvline(0, color=GREY, linestyle="--")
+    caption = f"Switch if all of it lies above 0. {basis}"
+    yield canvas.finish(axes, "incumbent-gain", caption)
 
 
 def _graded(delivery: Delivery) -> Entry:

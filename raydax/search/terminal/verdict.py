@@ -1,5 +1,6 @@
 """The last lines of a search: the verdict on own data, or a table of methods or targets."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,31 +8,46 @@ from typing import Any
 
 from raydax.errors import as_called
 from raydax.io.table import counted, listing
-from raydax.report.delivery import decisions_by_reason
+from raydax.report.delivery import decisions_by_reason, further_sentences
 from raydax.report.findings import Findings
 from raydax.report.targets import TargetStanding, tally
-from raydax.report.wording import amount, span
+from raydax.report.wording import amount, basis, span
 from raydax.store.folder import Search
-from raydax.trials.metrics import Metric
+from raydax.trials.metrics import METRICS, Metric, accuracy
 
-MOST_REASONS, MOST_LEFT_OUT = 4, 2
+MOST_REASONS, MOST_LEFT_OUT, MOST_SHARES = 4, 2, 10
 _NO_VERDICT = "No verdict: an earlier raydax began this search. For one, give another --out."
 
 
 def summary_lines(summary: dict[str, Any], metric: Metric, out: Path) -> list[str]:
     """The verdict, why, what was done and left out, and the next step."""
-    reasons, label = summary["reasons"], f"{as_called('label')} {shlex.quote(str(out))}"
+    reasons = summary["reasons"]
+
+    def as_typed(sentence: str) -> str:
+        folder = shlex.quote(str(out))
+        return re.sub(r"raydax (\w+) RUN", lambda said: f"{as_called(said[1])} {folder}", sentence)
+
     lines = [
         f"Verdict: {summary['verdict']}. {summary['headline']}",
         *(f"  - {reason}" for reason in reasons[:MOST_REASONS]),
         reasons[MOST_REASONS:] and f"  - {len(reasons) - MOST_REASONS} more: see report.html.",
         summary["graded"] and _baselines(summary["graded"], metric),
-        summary["blind_spot"],
+        *map(as_typed, further_sentences(summary)),
+        as_typed(summary["blind_spot"] or ""),
         summary["adaptation"]["sentence"],
         *_left_out(summary),
-        "Next: " + summary["next_step"].replace("raydax label RUN", label),
+        "Next: " + as_typed(summary["next_step"]),
     ]
     return list(filter(None, lines))
+
+
+def audit_lines(summary: dict[str, Any], metric: Metric) -> list[str]:
+    """The audit's metrics, and the commonest classes' shares."""
+    audit, rows = summary["audit"], [["", "value", "95% interval"]]
+    named = [(row["title"], row, METRICS.get(row["name"], metric)) for row in audit["metrics"]]
+    shares = sorted(audit["shares"], key=lambda row: -row["value"])[:MOST_SHARES]
+    named += [(f"share of {listing([row['name']])}", row, accuracy) for row in shares]
+    return _aligned(rows + [[n, amount(row["value"], m), span(row, m)] for n, row, m in named])
 
 
 def _baselines(graded: dict[str, Any], metric: Metric) -> str | None:
@@ -117,9 +133,11 @@ def search_lines(search: Search, summary: dict[str, Any] | None, out: Path) -> l
 
 def target_lines(ranked: list[TargetStanding]) -> list[str]:
     title = next((standing.metric.title for standing in ranked if standing.manifest), "")
-    rows = [["target", "verdict", f"estimated {title}", "90% interval"]]
+    rows = [["target", "verdict", f"estimated {title}", "interval", "basis"]]
     for s in ranked:
         found = s.estimate
-        figures = [amount(found["value"], s.metric), span(found, s.metric)] if found else ["", ""]
+        figures = ["", "", ""]
+        if found:
+            figures = [amount(found["value"], s.metric), span(found, s.metric), basis(found)]
         rows.append([s.name, s.verdict, *figures])
     return [f"Of {counted(len(ranked), 'target')}: {tally(ranked)}.", *_aligned(rows)]
