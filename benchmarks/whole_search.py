@@ -70,7 +70,7 @@ def timed(*arguments: str) -> Timing:
         if tuning := re.search(r"([\d.]+) s tuning", said):
             timing.searching = float(tuning[1])
         for table in Path(folder).glob("runs/*/trials.csv"):
-            minutes, seconds = re.findall(r"(\d+):(\d+) elapsed", said)[-1]
+            minutes, seconds = re.findall(r"(?m)^([\d,]+) of \1 .*?(\d+):(\d+)", said)[0][1:]
             timing.searching = 60 * int(minutes) + int(seconds)
             timing.trials = pd.read_csv(table).seconds.sum()
         return timing

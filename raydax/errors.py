@@ -81,6 +81,13 @@ def unknown_name(kind: str, name: object, valid: Iterable[str], where: str = "")
     return InputError(message)
 
 
+def unknown_method(kind: str, name: str, valid: Iterable[str], where: str = "") -> InputError:
+    """`unknown_name`, with the remedy for a class without its module, or the reverse."""
+    error, stem = unknown_name(kind, name, valid, where), name.removesuffix(".py")
+    example = f"my_module:{name}" if name[:1].isupper() and stem == name else f"{stem}:MyClass"
+    return InputError(f"{error} A class of your own is named with its module, as in {example}.")
+
+
 def warn_of_repeats(names: Iterable[str], where: str = "") -> None:
     """For names that take one value. The values go unsaid, since a URI may hold a password."""
     for name, count in Counter(names).items():

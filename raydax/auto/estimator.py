@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from raydax.assessment.audit import Audit
 from raydax.auto.saving import save_beside_other_files
 from raydax.engine import auditing
+from raydax.engine.budget import Budget
 from raydax.engine.execution import open_executor
 from raydax.engine.inputs import readers_of
 from raydax.engine.problem import read_problem
@@ -36,9 +37,9 @@ class AutoAdapter(BaseEstimator):
 
     Parameters
     ----------
-    method : str
-        What to search: a method's name, such as "coral", or the path of a space file. "auto" tries
-        many methods and learners.
+    method : str or class
+        What to search: a method's name, such as "coral", the path of a space file, or a class that
+        states its `search_space`. "auto" tries many methods and learners.
     task : {"classification", "regression"}
         Whether `y` holds classes or quantities.
     trials : int or None
@@ -56,6 +57,9 @@ class AutoAdapter(BaseEstimator):
     ignore, categorical, missing, as_is, recode, skip : str, list of str or None
         As the options of the same names: they overrule what a column is taken for. See
         docs/columns.md.
+    time_limit : float or None
+        Seconds for the whole of `fit`. If `trials` is None, it tries settings for as long as that
+        allows. A limit that is too short for one trial and its model raises `InputError`.
     sampler : {"tpe", "random", "qmc"} or None
         How the settings after the method's start are drawn. None means the method's own way.
 
@@ -70,6 +74,8 @@ class AutoAdapter(BaseEstimator):
         The chosen settings, best first. Their models predict together.
     notes_ : list of str
         What was found about the data and the shift.
+    stopped_by_ : {"trials", "time-limit"}
+        What ended the search.
     taught_ : dict
         The labels that `teach` was given, by row.
     classes_ : ndarray
@@ -99,7 +105,7 @@ class AutoAdapter(BaseEstimator):
 
     def __init__(
         self,
-        method: str = "auto",
+        method: str | type = "auto",
         *,
         task: str = "classification",
         trials: int | None = None,
@@ -114,6 +120,7 @@ class AutoAdapter(BaseEstimator):
         recode: str | Sequence[str] | None = None,
         skip: str | Sequence[str] | None = None,
         sampler: str | None = None,
+        time_limit: float | None = None,
     ) -> None:
         self.method = method
         self.task = task
@@ -128,6 +135,7 @@ class AutoAdapter(BaseEstimator):
         self.as_is = as_is
         self.recode = recode
         self.skip = skip
+        self.time_limit = time_limit
         self.sampler = sampler
 
     def fit(
@@ -184,15 +192,18 @@ class AutoAdapter(BaseEstimator):
         objects = {"X": X, "y": y, "X_target": X_target, **by_row}
         named = {"incumbent": [incumbent]} if isinstance(incumbent, str) else {}
         objects |= {} if named or incumbent is None else {"incumbent": incumbent}
-        (reader,) = readers_of(self._job().model_copy(update=named), objects)
-        problem = read_problem(reader)
+        job = self._job().model_copy(update=named)
+        budget = Budget(job.time_limit, writes=False)
+        with budget.reading():
+            (reader,) = readers_of(job, objects)
+            problem = read_problem(reader)
         run = Run(problem, InMemory())
-        search([run], open_executor(problem.job, problem.code, print))
+        search([run], open_executor(problem.job, problem.code, print), budget)
         if run.search.delivered is None:
             reason = run.search.outcomes[0].trials[0].reason
             raise SearchError(f"no trial succeeded; the first failed with {reason}")
         self._run, choice = run, run.chosen.choice
-        dataset = problem.dataset
+        dataset, self.stopped_by_ = problem.dataset, run.search.manifest.stopped_by
         self.notes_ = [*dataset.notes, *dataset.decision_notes, *(choice.notes if choice else ())]
         for stale in ("n_features_in_", "feature_names_in_", "classes_"):
             self.__dict__.pop(stale, None)
@@ -204,7 +215,11 @@ class AutoAdapter(BaseEstimator):
         self._audits: auditing.Records = ()
         self._learn({})
         summary = self.model_.summary
-        for warning in (*problem.dataset.warnings, *(summary["warnings"] if summary else ())):
+        for warning in (
+            *problem.dataset.warnings,
+            *run.search.manifest.time_warnings,
+            *(summary["warnings"] if summary else ()),
+        ):
             warnings.warn(warning, stacklevel=2)
         return self
 
@@ -391,9 +406,10 @@ class AutoAdapter(BaseEstimator):
         return tags
 
     def _job(self) -> Job:
-        options = with_import_paths(self.get_params())
+        options = self.get_params(deep=False)
+        options = with_import_paths({"methods": [options.pop("method")], **options})
         if self.objective == ORACLE:
             raise InputError("AutoAdapter sees no target labels, so it has no oracle objective")
         given = {name: value for name, value in options.items() if value is not None}
-        job = load_job(None, {"methods": [given.pop("method")], **given})
+        job = load_job(None, given)
         return job.model_copy(update={"workers": 0, "trial_timeout": None, "track": "off"})

@@ -37,17 +37,19 @@ def _rank_in_class(classes: np.ndarray, order: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def search_rows(rows: int, seed: int, classes: np.ndarray | None = None) -> np.ndarray:
-    """The rows of a domain that the search uses: all, or a sample of about 4,000.
+def search_rows(
+    rows: int, seed: int, classes: np.ndarray | None = None, most: int | None = None
+) -> np.ndarray:
+    """The rows of a domain that the search uses: all, or a sample of about 4,000, or of `most`.
 
     Given a source's `classes`, the sample keeps their shares and at least five rows of each.
     """
-    if rows <= SEARCH_ROWS:
+    if rows <= (most := most or SEARCH_ROWS):
         return np.arange(rows)
     order = _shuffled(rows, "search", seed)
     if classes is None:
-        return np.sort(order[:SEARCH_ROWS])
-    quotas = np.maximum(np.bincount(classes) * SEARCH_ROWS // rows, 5)
+        return np.sort(order[:most])
+    quotas = np.maximum(np.bincount(classes) * most // rows, 5)
     return np.flatnonzero(_rank_in_class(classes, order) < quotas[classes])
 
 

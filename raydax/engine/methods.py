@@ -9,7 +9,14 @@ from raydax.errors import InputError
 from raydax.features.views import VIEW_KEY
 from raydax.spec.job import DEFAULT_TRIALS, Job
 from raydax.spec.objectives import ORACLE, is_import_path
-from raydax.spec.space import Space, is_space_file, load_space, method_name
+from raydax.spec.space import (
+    Space,
+    built_in_methods,
+    is_class_path,
+    is_space_file,
+    load_space,
+    method_name,
+)
 from raydax.store.manifest import MethodRecord
 
 LARGEST_GRID = 100_000
@@ -28,19 +35,29 @@ def method_record(job: Job, space: Space, built_in: bool) -> MethodRecord:
     return MethodRecord(built_in=built_in, objective=objective, trials=trials, space=space)
 
 
+def _space_of(method: str, regression: bool) -> Space:
+    if not is_class_path(method):
+        return load_space(method).for_task(regression)
+    from raydax.engine.class_spaces import class_space
+
+    return class_space(method, regression)
+
+
 def load_methods(job: Job, own_data: bool) -> Methods:
     """Reads the space files. This imports nothing heavy, so a misspelt name is refused at once."""
     methods = {}
-    for method in job.method_list(own_data):
-        space, name = load_space(method).for_task(job.regression), method_name(method)
+    listed = job.method_list(own_data)
+    for folder in (*(Path(m).parent for m in listed if is_space_file(m)), Path.cwd()):
+        allow_imports_from(folder)
+    for method in listed:
+        space, name = _space_of(method, job.regression), method_name(method)
         if name in methods or name.startswith("."):
-            raise InputError(f"{method}: a method is named by its file; rename it from {name!r}")
+            raise InputError(
+                f"{method}: a method is named by its file or class; rename it from {name!r}"
+            )
         if space.objective == ORACLE:
             raise InputError(f"{method}: oracle reads target labels; ask by --objective oracle")
-        if is_space_file(method):
-            allow_imports_from(Path(method).parent)
-        methods[name] = method_record(job, space, built_in=not is_space_file(method))
-    allow_imports_from(Path.cwd())
+        methods[name] = method_record(job, space, built_in=method in built_in_methods())
     return methods
 
 

@@ -1,6 +1,9 @@
 """From a problem and its chosen trials to a model, before and after teaching."""
 
+import contextlib
 import copy
+import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +14,8 @@ from raydax.assessment.summary import assessed
 from raydax.choosing.decision import decide
 from raydax.choosing.outcome import Outcome
 from raydax.data.own import OwnData
+from raydax.data.protocol import SEARCH_ROWS, search_rows
+from raydax.engine.alarm import OutOfTime, alarm
 from raydax.engine.problem import Problem
 from raydax.engine.studies.worker import one_thread
 from raydax.geometry.moments import spread_rows
@@ -25,26 +30,80 @@ from raydax.trials.records import Trial
 from raydax.trials.task import numbered
 
 FADING_ROWS = 1000
+TIMED_ROWS = 500
+# A fit on twice the rows may take more than twice as long.
+MARGIN = 1.3
 
 
-def _refitted(trials: list[Trial], problem: Problem) -> Ensemble:
-    """The trials' settings, fitted on all rows of both domains."""
+def untold(step: str) -> None:
+    """For steps whose progress nobody watches."""
+
+
+def refitted(
+    trials: list[Trial],
+    problem: Problem,
+    tell: Callable[[str], None] = untold,
+    most: int | None = None,
+) -> Ensemble:
+    """The trials' settings, fitted on all rows of both domains, or on about `most` of each."""
     task, (source, target) = problem.tasks[SIDES], problem.dataset.pair(*SIDES)
     assert source.labels is not None
     labels = numbered(source.labels, task.kind == "regression")[1]
     ensemble = Ensemble(
         [trial.setting for trial in trials], task.scaling, task.conventions.defaults, task.marks
     )
-    with one_thread(len(source.features) + len(target.features)):
-        context = Context(source.weights, source.groups)
-        return ensemble.fit(source.features, labels, target.features, context, source.sources)
+    rows: np.ndarray | slice = slice(None)
+    target_rows = rows
+    if most:
+        classes = labels if labels.ndim == 1 else None
+        rows = search_rows(len(labels), problem.job.seed, classes, most)
+        target_rows = search_rows(len(target.features), problem.job.seed, None, most)
+    Xs, Xt = source.features[rows], target.features[target_rows]
+    by_row = source.weights, source.groups, source.sources
+    weights, groups, sources = (None if values is None else values[rows] for values in by_row)
+
+    def on_member(number: int, count: int) -> None:
+        tell(f"fitting member {number} of {count} on {len(Xs):,} rows")
+
+    with one_thread(len(Xs) + len(Xt)):
+        return ensemble.fit(Xs, labels[rows], Xt, Context(weights, groups), sources, on_member)
 
 
-def fit_model(outcome: Outcome, problem: Problem, unadapted: Outcome | None) -> Model:
-    """The chosen settings, refitted and assessed. `unadapted`: the study of the method `none`."""
+def refitted_in_time(
+    trials: list[Trial], problem: Problem, until: float, tell: Callable[[str], None]
+) -> tuple[Ensemble, int | None]:
+    """The ensemble that can be fitted, and can predict the target, by the moment `until`.
+
+    If that is not on all rows, also on how many of each domain. A first fit, on the trials' own
+    sample, shows the pace, and stands if a larger one runs out of time.
+    """
+    rows = max(len(domain.features) for domain in problem.dataset.domains.values())
+    began, target = time.monotonic(), problem.target.features
+    ample = 3 * sum(trial.seconds for trial in trials) * rows / SEARCH_ROWS
+    if rows <= SEARCH_ROWS or began + ample < until:
+        return refitted(trials, problem, tell), None
+    ensemble = refitted(trials, problem, tell, SEARCH_ROWS)
+    fitted = time.monotonic()
+    ensemble.member_predictions(timed := target[:TIMED_ROWS])
+    # The verdict predicts the trials' rows, and predictions.csv all.
+    until -= MARGIN * (time.monotonic() - fitted) * (len(target) + SEARCH_ROWS) / len(timed)
+    until -= (fitted - began) / len(trials)  # for the report's picture
+    left = until - time.monotonic()
+    most = int(round(SEARCH_ROWS * left / (fitted - began) / MARGIN, -3))
+    if most >= min(rows, 1.5 * SEARCH_ROWS):
+        with contextlib.suppress(OutOfTime), alarm(left, OutOfTime()):
+            sample = most if most < rows else None
+            return refitted(trials, problem, tell, sample), sample
+    return ensemble, SEARCH_ROWS
+
+
+def fit_model(
+    ensemble: Ensemble, outcome: Outcome, problem: Problem, unadapted: Outcome | None
+) -> Model:
+    """The refitted members as a model, assessed. `unadapted`: the study of the method `none`."""
     own = problem.own
     assert own is not None
-    ensemble, options = _refitted(outcome.members, problem), problem.options
+    options = problem.options
     ensemble.decision = outcome.selections[outcome.headline].decision
     oracle = outcome.objective == ORACLE
     model = Model(ensemble, own.encoder, outcome.pair.classes, options, outcome.method, oracle)
@@ -62,7 +121,7 @@ def taught_model(
     with one_thread():
         promoted = [committee.trials[place] for place in posterior.promoted]
     if promoted:
-        others = _refitted(promoted, problem)
+        others = refitted(promoted, problem)
         others.decision = decide(promoted, promoted, committee.pair)
         ensemble = ensemble.joined(others)
     with one_thread():

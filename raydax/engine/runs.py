@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, runtime_checkable
@@ -12,7 +13,8 @@ from raydax.assessment.draws import AuditRecord, Audits
 from raydax.assessment.summary import assessed
 from raydax.choosing.outcome import Outcome, conclude
 from raydax.engine.best_method import best_method
-from raydax.engine.modelling import fit_model, taught_model
+from raydax.engine.budget import Budget
+from raydax.engine.modelling import fit_model, refitted, refitted_in_time, taught_model, untold
 from raydax.engine.problem import Problem
 from raydax.engine.studies.driver import Executor
 from raydax.engine.studies.study import Lane, Study
@@ -22,7 +24,7 @@ from raydax.methods.base import SIDES
 from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
-from raydax.store.manifest import Manifest
+from raydax.store.manifest import Manifest, Stop
 from raydax.teaching.answers import Labels, digest_of
 from raydax.teaching.committee import Committee
 from raydax.teaching.given import asked, with_given
@@ -65,6 +67,8 @@ class Run:
 
     name: its target's. search: the trials and the choice, once there is one.
     warnings, failed: as in `Result`. fitted: this process made the model that the store has.
+    budget: its share of the command's time. stopped_by: as in `Manifest`, once it has had trials.
+    on_step: is told what it is doing after the trials.
     """
 
     search: Search
@@ -76,6 +80,9 @@ class Run:
         self.warnings: list[str] = []
         self.failed: list[tuple[str, str, str]] = []
         self.fitted = False
+        self.budget = Budget()
+        self.stopped_by: Stop | None = None
+        self.on_step: Callable[[str], None] = untold
         self._posterior: Posterior | None = None
 
     @functools.cached_property
@@ -92,8 +99,10 @@ class Run:
 
     def finish(self) -> None:
         """Choose among the trials and the methods, and deliver."""
+        self.on_step("choosing among the trials")
         self.use(self.store.choose())
         manifest = self.search.manifest
+        manifest.stopped_by = self.stopped_by or manifest.stopped_by
         if self.problem.own and manifest.conventions.best_method and not manifest.delivered:
             manifest.delivered = best_method(self.search.outcomes, self.problem)
         self.store.deliver(self)
@@ -154,7 +163,19 @@ class Run:
 
     @functools.cached_property
     def _untaught(self) -> Model:
-        return fit_model(self.chosen, self.problem, self._unadapted)
+        manifest, members = self.search.manifest, self.chosen.members
+        if self.stopped_by and self.budget.end < math.inf:
+            trials = sum(len(outcome.trials) for outcome in self.search.outcomes)
+            until = self.budget.end - self.budget.for_outputs(self.problem, trials)
+            ensemble, manifest.fitted_rows = refitted_in_time(
+                members, self.problem, until, self.on_step
+            )
+        else:  # labels and audits are of the model that the search gave
+            ensemble = refitted(members, self.problem, self.on_step, manifest.fitted_rows)
+        if manifest.fitted_rows:
+            self.stopped_by = manifest.stopped_by = "time-limit"
+        self.on_step("judging the model")
+        return fit_model(ensemble, self.chosen, self.problem, self._unadapted)
 
     @property
     def _unadapted(self) -> Outcome | None:
@@ -185,7 +206,17 @@ def studies_of(problem: Problem, manifest: Manifest, store: Store) -> list[Study
             ]
             title = name if shared else f"{name} {':'.join(group[0][1])}"
             seed = manifest.identity.seed
-            studies.append(Study(title, method.space, method.objective, method.trials, seed, lanes))
+            studies.append(
+                Study(
+                    title,
+                    method.space,
+                    method.objective,
+                    method.trials,
+                    seed,
+                    lanes,
+                    problem.job.open_ended,
+                )
+            )
     return studies
 
 

@@ -1,14 +1,15 @@
 """The one search: every way in, on any executor and with any store, comes through `search`."""
 
 import contextlib
+import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
+from raydax.engine.budget import Budget
 from raydax.engine.runs import PortableStore, Run
-from raydax.engine.studies import driver
 from raydax.engine.studies.driver import Executor, drive
 from raydax.engine.studies.failures import machine_failed
 from raydax.engine.studies.study import Study
@@ -18,7 +19,6 @@ from raydax.errors import InputError, is_disk_fault
 MOST_OPEN = 100
 # Of the open runs' targets. One run is open whatever its size.
 MOST_OPEN_BYTES = 2**29
-MOMENT = 1e-3
 
 
 class Watcher:
@@ -32,8 +32,12 @@ class Watcher:
         """It has had its trials, and its final fit is next."""
 
     def refused(self, run: Run, error: InputError | MemoryError) -> None:
-        """Its data could not be read, or its store holds another search."""
+        """Its data could not be read, its store holds another search, or it needs more time."""
         raise error
+
+    def postponed(self, run: Run, error: InputError) -> None:
+        """The time ran out before its turn."""
+        self.refused(run, error)
 
     def crashed(self, run: Run, error: Exception) -> None:
         """Its final fit raised."""
@@ -46,7 +50,7 @@ class Watcher:
 def search(
     runs: Sequence[Run],
     executor: AbstractContextManager[Executor],
-    time_limit: float | None = None,
+    budget: Budget | None = None,
     watcher: Watcher | None = None,
 ) -> None:
     """Try each run's settings on its problem, choose among them, and deliver to its store.
@@ -57,7 +61,7 @@ def search(
     watcher = watcher or Watcher()
     try:
         with executor as workers:
-            left = _Schedule(runs, workers, time_limit, watcher).run()
+            left = _Schedule(runs, workers, budget or Budget(), watcher).run()
         for run in left:
             with _fitting(run, watcher):
                 run.finish()
@@ -71,13 +75,17 @@ class _Schedule:
     """Runs wait, are opened in groups, have their trials, and are fitted while the next do."""
 
     def __init__(
-        self, runs: Sequence[Run], workers: Executor, time_limit: float | None, watcher: Watcher
+        self, runs: Sequence[Run], workers: Executor, budget: Budget, watcher: Watcher
     ) -> None:
         self._waiting, self._workers, self._watcher = deque(runs), workers, watcher
-        self._several, self._shares = len(runs) > 1, TimeShares(time_limit, len(runs))
+        self._several, self._budget = len(runs) > 1, budget
         self._open: dict[Run, list[Study]] = {}
         self._fits: dict[Future, tuple[Run, PortableStore]] = {}
         self._left: list[Run] = []
+        # The least seconds that a further run would take, by those that have had their trials.
+        self._one_more = 0.0
+        # Those that had time for their model, and so may spend the rest on trials.
+        self._in_time: set[Run] = set()
 
     def run(self) -> list[Run]:
         """Returns the runs whose final fit is left to the caller."""
@@ -93,6 +101,11 @@ class _Schedule:
         size = 0
         while self._waiting and size < MOST_OPEN_BYTES:
             run = self._waiting.popleft()
+            if time.monotonic() + self._one_more > self._budget.latest:
+                groups = len(self._waiting) // self._workers.capacity + 1
+                why = "other targets had used the time"
+                self._watcher.postponed(run, self._budget.refusal(why, groups * self._one_more))
+                continue
             try:
                 studies = run.begin()
             except (InputError, MemoryError) as error:
@@ -111,14 +124,36 @@ class _Schedule:
                 break
 
     def _try_settings(self) -> None:
-        count, began = len(self._open), time.monotonic()
-        seconds, overtime = self._shares.of(count, len(self._waiting))
+        share = self._budget.share(len(self._open) / (len(self._open) + len(self._waiting)))
+        for run in self._open:
+            run.budget = share
         studies = [study for own in self._open.values() for study in own]
-        firsts = [own[0] for own in self._open.values()]
-        drive(studies, self._workers, seconds, self._progressed, firsts, overtime)
-        self._shares.spent(count, time.monotonic() - began)
+        drive(studies, self._workers, self._end if share.end < math.inf else None, self._progressed)
         for run in list(self._open):
             self._close(run)
+
+    def _end(self) -> float:
+        """When the trials must stop. A run's first study is waited for until it has a result."""
+        if not all(studies[0].has_result for studies in self._open.values()):
+            return self._budget.latest
+        ends = {
+            run: run.budget.end - run.budget.after_trials(run.problem, studies)[1]
+            for run, studies in self._open.items()
+        }
+        self._in_time.update(run for run, end in ends.items() if end > time.monotonic())
+        return min(ends.values(), default=0.0)
+
+    def _lack_of_time(self, run: Run, studies: list[Study]) -> InputError | None:
+        if self._budget.end == math.inf:
+            return None
+        if not studies[0].has_result:
+            return self._budget.refusal("its first trial had not ended")
+        least = run.budget.after_trials(run.problem, studies)[0]
+        self._one_more = least + studies[0].mean_seconds
+        if run in self._in_time or time.monotonic() + least <= self._budget.latest:
+            return None
+        why = f"it had a trial, but the model and the outputs would take {least:.0f} s more"
+        return self._budget.refusal(why, least)
 
     def _progressed(self) -> None:
         self._watcher.progressed([study for own in self._open.values() for study in own])
@@ -130,8 +165,13 @@ class _Schedule:
     def _close(self, run: Run) -> None:
         studies = self._open.pop(run)
         run.warnings += _shortfalls(studies)
+        run.stopped_by = "time-limit" if any(s.done < s.total for s in studies) else "trials"
         self._watcher.searched(run, studies)
-        if self._several and isinstance(store := run.store, PortableStore):
+        if error := self._lack_of_time(run, studies):
+            run.store.abandon(stopped=True)
+            self._watcher.refused(run, error)
+            run.release()
+        elif self._several and isinstance(store := run.store, PortableStore):
             self._fits[store.deliver_apart(run, self._workers)] = run, store
             run.release()
         else:
@@ -164,7 +204,7 @@ def _fitting(run: Run, watcher: Watcher) -> Iterator[None]:
 
 
 def _shortfalls(studies: list[Study]) -> Iterator[str]:
-    if any(study.done < study.total for study in studies):
+    if any(study.done < study.planned * len(study.lanes) for study in studies):
         empty = [study.name for study in studies if not study.done]
         more = f" and {len(empty) - 3} more" if len(empty) > 3 else ""
         none = f", and left no time for a trial of {', '.join(empty[:3])}{more}" if empty else ""
@@ -175,30 +215,3 @@ def _shortfalls(studies: list[Study]) -> Iterator[str]:
             f"a lack of memory or a lost worker failed {count:,} of the trials. The same command "
             "tries them again; fewer --workers leave each more memory."
         )
-
-
-class TimeShares:
-    """Shares `--time-limit` among the runs. It counts from the first trial."""
-
-    def __init__(self, limit: float | None, runs: int) -> None:
-        self._limit, self._runs = limit, runs
-        self._began: float | None = None
-        self._searched, self._in_trials = 0, 0.0
-
-    def of(self, count: int, waiting: int) -> tuple[float | None, float]:
-        """The seconds for the next `count` runs, and those more for their first batches.
-
-        What reading and final fits have taken so far is kept back for each run to come.
-        """
-        self._began = self._began or time.monotonic()
-        overtime = driver.OVERTIME_SECONDS * count / self._runs
-        if self._limit is None:
-            return None, overtime
-        elapsed = time.monotonic() - self._began
-        besides = (elapsed - self._in_trials) / self._searched if self._searched else 0.0
-        each = (self._limit - elapsed - besides * waiting) / (count + waiting)
-        return max(count * each, MOMENT), overtime
-
-    def spent(self, count: int, seconds: float) -> None:
-        self._searched += count
-        self._in_trials += seconds

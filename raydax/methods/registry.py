@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from raydax.data.dataset import Kind
-from raydax.errors import InputError, unknown_name
+from raydax.errors import InputError, unknown_method, unknown_name
 from raydax.features.views import VIEW_KEY, Views
 from raydax.methods.foreign import make_adapter
 from raydax.methods.importing import imported, is_import_path
@@ -41,7 +41,7 @@ def _keys(stage: Any) -> tuple[str, ...]:
 def adapter_class(name: str) -> Any:
     """A built-in adapter, or the class at an import path such as `my_module:MyAdapter`."""
     if name not in ADAPTERS and not is_import_path(name):
-        raise unknown_name("adapter", name, ADAPTERS)
+        raise unknown_method("adapter", name, ADAPTERS)
     return imported(ADAPTERS.get(name, name), "adapter")
 
 
@@ -71,6 +71,17 @@ def _routes(role: str, learner: Value, adapter: str) -> dict[str, str]:
     }
     routes = {key: stage for stage, keys in reversed(stages.items()) for key in keys}
     return routes | ({"dim": "adapter"} if "dim" in adapter_keys else {})
+
+
+def is_taken(name: str, stage: str) -> bool:
+    """Whether a stage before the "learner", or the "adapter", may read this name."""
+    taken = {*PIPELINE_KEYS, *_keys(Scaler), *_keys(Refinement)}
+    if stage == "adapter":
+        taken |= {
+            key for role, usual in DEFAULT_LEARNERS.items() for key in learner_keys(role, usual)
+        }
+        taken.remove("dim")
+    return name in taken
 
 
 def _route(setting: Mapping[str, Value], kind: Kind) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Self
@@ -57,6 +57,7 @@ class Ensemble:
         target: np.ndarray,
         context: Context = PLAIN,
         sources: np.ndarray | None = None,
+        on_member: Callable[[int, int], None] = lambda number, count: None,
     ) -> Self:
         """`labels` are class numbers (n,) or outputs (n, outputs)."""
         self.regression_ = labels.ndim == 2
@@ -77,7 +78,8 @@ class Ensemble:
         # On large data the memo would only keep each stage's rows from being freed.
         small = max(len(source), len(target)) <= SEARCH_ROWS
         with memo.in_use() if small else nullcontext(), warnings.catch_warnings(action="ignore"):
-            for pipeline in self.pipelines_:
+            for number, pipeline in enumerate(self.pipelines_, 1):
+                on_member(number, len(distinct))
                 pipeline.fit_stages(source, labels, target, context, sources).learner_.compact()
         return self
 

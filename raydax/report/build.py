@@ -6,10 +6,10 @@ from raydax.report.charts import data, parameters, results
 from raydax.report.charts.canvas import Canvas, Chart, drawing
 from raydax.report.delivery import Delivery
 from raydax.report.findings import Findings
+from raydax.report.journal import write_journal
 from raydax.report.latex import latex_tables
 from raydax.report.page import render_page
 from raydax.report.pictures import is_adapted, selector_studies, stored_view
-from raydax.report.studies import journal
 from raydax.report.tables import metrics_table, results_table, scores_table, trials_table
 from raydax.store.folder import Folder, Search
 
@@ -53,7 +53,7 @@ def write_tables(folder: Folder, search: Search) -> dict[str, pd.DataFrame]:
 def write_report(folder: Folder, search: Search) -> None:
     """report.html, figures/ and optuna.journal; given target labels, also the graded tables."""
     findings, scores, metrics = Findings(search), scores_table(search), metrics_table(search)
-    folder.write("optuna.journal", journal(search))
+    write_journal(folder, search)
     if findings.standings:
         folder.write_table("scores.csv", scores)
         folder.write_table("metrics.csv", metrics)

@@ -1,6 +1,7 @@
 """The search: `python -m raydax.search`, and `run`, which is the same as a function."""
 
 import contextlib
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,6 +80,8 @@ def run(
     >>> result.predictions.prediction[[0, 50, 100]].tolist()
     [0, 1, 2]
     """
+    started = time.monotonic()
+    from raydax.engine.budget import Budget
     from raydax.engine.inputs import has_own_data
     from raydax.engine.methods import load_methods
     from raydax.search.own_code import with_import_paths
@@ -101,6 +104,7 @@ def run(
     given = {name: value for name, value in with_import_paths(options).items() if value is not None}
     checked = load_job(Path(job) if job else None, given)
     load_methods(checked, has_own_data(checked, objects))  # refuse a misspelt name at once
+    budget = Budget(checked.time_limit, started)
     with contextlib.ExitStack() as cleanup:
         tracker = None
         if checked.track != "off":  # its process imports MLflow while this one imports the rest
@@ -109,7 +113,7 @@ def run(
             cleanup.callback(tracker.close)
         from raydax.search.runner import run_job
 
-        return run_job(checked, objects, tracker, quiet)
+        return run_job(checked, objects, budget, tracker, quiet)
 
 
 def _frames(option: str, given: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raydax.assessment.draws import AuditRecord
+from raydax.engine.budget import Budget
 from raydax.engine.inputs import input_files
 from raydax.engine.methods import method_record
 from raydax.engine.problem import Problem
@@ -17,17 +18,19 @@ from raydax.engine.runs import Run, studies_of
 from raydax.engine.studies.driver import Executor
 from raydax.errors import InputError, SearchError, is_disk_fault
 from raydax.methods.base import SIDES
+from raydax.report.journal import LiveJournal
 from raydax.search.outputs import Outputs, write_outputs
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.store import audits, bundle, teaching
 from raydax.store.folder import Folder
-from raydax.store.manifest import Manifest, continued, first_difference
+from raydax.store.manifest import Manifest, Stop, continued, first_difference
 from raydax.store.manifest_file import is_intact
 from raydax.store.owned import OUTPUTS, When
 from raydax.store.targets import Targets, check_names
 from raydax.teaching.answers import Labels
 from raydax.tracking.uris import chosen_uri
 from raydax.trials.pair import Pair
+from raydax.trials.records import Trial
 
 # The options that bear on no output, but through the records and the manifest's other fields.
 _ASIDE = {
@@ -73,6 +76,7 @@ class OnDisk(Folder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._running: Manifest | None = None
+        self._journal: LiveJournal | None = None
         self._held = contextlib.ExitStack()
 
     def begin(self, problem: Problem) -> Manifest | None:
@@ -91,9 +95,16 @@ class OnDisk(Folder):
         self.write_manifest(manifest)
         self._running = manifest
         self.tidy()
-        for names, pair in problem.pairs.items():
-            self.write_pair(manifest.pairs.index(names), pair)
+        pairs = {manifest.pairs.index(names): pair for names, pair in problem.pairs.items()}
+        for number, pair in pairs.items():
+            self.write_pair(number, pair)
+        self._journal = LiveJournal(self, manifest, pairs)
         return manifest
+
+    def write_batch(self, method: str, pair: int, trials: Sequence[Trial]) -> None:
+        super().write_batch(method, pair, trials)
+        if self._journal:
+            self._journal.add(method, pair, trials)
 
     def deliver(self, run: Run) -> None:
         asked, manifest = run.problem.manifest, run.search.manifest
@@ -106,7 +117,8 @@ class OnDisk(Folder):
 
     def deliver_apart(self, run: Run, executor: Executor) -> "Future[_Delivered]":
         """`deliver`, in a copy of the folder on a worker. `accept` takes what comes of it."""
-        return executor.call(_deliver_in_copy, run.problem, bundle.records_of(self))
+        records, seconds = bundle.records_of(self), max(run.budget.left, 1e-3)
+        return executor.call(_deliver_in_copy, run.problem, records, seconds, run.stopped_by)
 
     def accept(self, run: Run, delivered: _Delivered) -> None:
         bundle.take_derived(self, delivered.files)
@@ -115,7 +127,7 @@ class OnDisk(Folder):
         run.failed, run.fitted = delivered.failed, delivered.fitted
 
     def abandon(self, stopped: bool) -> None:
-        manifest, self._running = self._running, None
+        manifest, self._running, self._journal = self._running, None, None
         with self._held, contextlib.suppress(OSError):
             if manifest:
                 manifest.status = "stopped" if stopped else "failed"
@@ -137,7 +149,7 @@ class OnDisk(Folder):
         """Every output is written."""
         self.write_manifest(manifest)
         (self.path / teaching.UNSETTLED).unlink(missing_ok=True)
-        self._running = None
+        self._running = self._journal = None
         self._held.close()
 
     def _joined_by(self, problem: Problem) -> Manifest:
@@ -164,10 +176,14 @@ class OnDisk(Folder):
         return manifest
 
 
-def _deliver_in_copy(problem: Problem, records: bundle.Files) -> _Delivered:
+def _deliver_in_copy(
+    problem: Problem, records: bundle.Files, seconds: float, stopped_by: Stop | None
+) -> _Delivered:
     with tempfile.TemporaryDirectory(prefix="raydax-target-") as scratch:
         copy = OnDisk(bundle.unpacked(records, Path(scratch)).path)
-        (run := Run(problem, copy)).finish()
+        run = Run(problem, copy)
+        run.budget, run.stopped_by = Budget(seconds), stopped_by
+        run.finish()
         files = bundle.derived_in(copy)
         return _Delivered(files, run.search.manifest, run.warnings, run.failed, run.fitted)
 
@@ -201,6 +217,7 @@ class TargetFolder(OnDisk):
         """Whether the command would run no trial, and write the outputs that are there."""
         same = (
             stored.status == "finished"
+            and stored.stopped_by != "time-limit"
             and list(stored.methods) == list(asked.methods)
             and _options(stored) == _options(asked)
             and stored.reading in (None, asked.reading)

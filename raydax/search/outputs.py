@@ -80,10 +80,13 @@ def _write_model(
     target = ungraded(own, rows).dataset.domains["target"]
     search.taught = None
     if chosen.objective != ORACLE:
+        run.on_step("finding the rows most worth labelling")
         search.questions = run.ask(labels, QUESTIONS)
     if model.ensemble.correction:
         search.taught = _taught_selection(model, target, chosen.pair, rows)
+    run.on_step(f"predicting {len(target.features):,} rows")
     predictions = model.table_of(target.features, own.ids, own.gaps)
+    run.on_step("writing the model and its predictions")
     write_model(folder, model, predictions)
     folder.write_table("predictions.csv", predictions)
     if own.incumbent is None:
@@ -94,6 +97,7 @@ def _write_model(
         folder.write("summary.json", model.assessment.encode())
     teaching.write_derived(folder.path, search.questions, search.taught)
     search.unlearnt = False
+    search.manifest.warnings += search.manifest.time_warnings
     search.manifest.warnings += _grade_on_all_labels(model, target, chosen.pair)
     return model, predictions
 
@@ -113,6 +117,7 @@ def write_outputs(
         search.manifest.warnings.append(
             "No trial is good. model/ and predictions.csv are those of an earlier command."
         )
+    run.on_step("writing the report")
     tables = write_tables(folder, search)
     with one_thread():
         save_views(folder, search, run.problem.tasks)
@@ -127,7 +132,7 @@ def write_outputs(
         for outcome in search.outcomes
         if not outcome.objective_values
     ]
-    warnings += [*search.damage, *folder.notices]
+    warnings += [*search.damage, *dict.fromkeys(folder.notices)]
     return Outputs(
         tables["results.csv"], tables["trials.csv"], predictions, model, warnings, failed
     )

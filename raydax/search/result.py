@@ -175,6 +175,11 @@ class Result:
         return self._problem
 
     @property
+    def stopped_by(self) -> str | None:
+        """What ended the search: `trials`, when it had run them all, or `time-limit`."""
+        return Folder(self._folder).manifest().stopped_by
+
+    @property
     def summary(self) -> dict[str, Any] | None:
         """The content of summary.json, as a dict: the verdict's reasons, the shift, and more."""
         return self.model.summary if self.model else None
@@ -279,6 +284,13 @@ class TargetsResult(Result):
         """targets.csv as a data frame: the targets, from the best verdict to the worst."""
         targets = Targets(self.out)
         return ranking_table(targets, standings(targets))
+
+    @property
+    def stopped_by(self) -> str | None:
+        """`time-limit` if that ended any target's search, and otherwise `trials`."""
+        folders = map(Folder, Targets(self.out).folders().values())
+        cut = any(folder.manifest().stopped_by == "time-limit" for folder in folders)
+        return "time-limit" if cut else "trials"
 
     def alone(self, name: str) -> Result:
         """What a command that names only this target returns."""

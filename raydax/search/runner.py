@@ -5,6 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from raydax.engine.budget import Budget
 from raydax.engine.execution import open_executor
 from raydax.engine.inputs import Reader, readers_of
 from raydax.engine.problem import Problem
@@ -17,7 +18,7 @@ from raydax.search import placing
 from raydax.search.on_disk import OnDisk, TargetFolder, explained
 from raydax.search.result import Result, TargetsResult, result_of, targets_result
 from raydax.search.terminal.messages import Terminal
-from raydax.search.terminal.progress import ProgressDisplay
+from raydax.search.terminal.progress import ProgressDisplay, TargetsProgress
 from raydax.search.terminal.targets import TargetsTerminal
 from raydax.spec.job import Job
 from raydax.store.folder import Folder
@@ -25,11 +26,16 @@ from raydax.store.targets import TARGETS, Targets, listed_name
 from raydax.tracking.tracker import Tracker, TrackingResult
 
 
-def run_job(job: Job, objects: dict[str, Any], tracker: Tracker | None, quiet: bool) -> Result:
+def run_job(
+    job: Job, objects: dict[str, Any], budget: Budget, tracker: Tracker | None, quiet: bool
+) -> Result:
     """`objects` are arrays or frames given from Python, by the name of their argument."""
-    readers = readers_of(job, objects)
-    several = placing.is_several(job, objects, readers)
-    out, first = placing.shared_folder(job, readers) if several else placing.lone_folder(readers[0])
+    with budget.reading():
+        readers = readers_of(job, objects)
+        several = placing.is_several(job, objects, readers)
+        out, first = (
+            placing.shared_folder(job, readers) if several else placing.lone_folder(readers[0])
+        )
     with explained(out), Folder(out).locked(), contextlib.ExitStack() as display:
         shown: _OneFolder | _SeveralFolders
         if several:
@@ -39,10 +45,11 @@ def run_job(job: Job, objects: dict[str, Any], tracker: Tracker | None, quiet: b
         executor = open_executor(job, first.code, shown.terminal.note)
         del first
         try:
-            search(shown.runs, executor, job.time_limit, shown)
-            display.close()
+            search(shown.runs, executor, budget, shown)
             notices = shown.rank()
+            shown.step("logging to MLflow")
             tracked = tracker.finish() if tracker else None
+            display.close()
         except BaseException as error:
             display.close()
             if shown.has_begun:
@@ -55,6 +62,7 @@ def run_job(job: Job, objects: dict[str, Any], tracker: Tracker | None, quiet: b
             raise
         notices += [tracked.warning] if tracked and tracked.warning else []
         result = shown.result(notices, tracked)
+        shown.terminal.stopped(shown.runs, shown.trials, budget)
     if isinstance(result, TargetsResult) and len(readers) == 1 and "target" not in objects:
         return result.alone(readers[0].name)
     return result
@@ -74,23 +82,22 @@ class _OneFolder(Watcher):
         self._folder, self._tracker, self._display = OnDisk(out), tracker, display
         self.runs, self.terminal, self.has_begun = [Run(problem, self._folder)], terminal, False
         self._progress: ProgressDisplay | None = None
+        self.runs[0].on_step, self.trials = self.step, 0
 
     def began(self, run: Run, studies: list[Study]) -> None:
         self.has_begun = True
         if self._tracker:
             self._tracker.begin(self._folder.path)
         self.terminal.opening(self._folder.manifest(), run.problem, self._folder.path)
-        if any(study.next_batch is not None for study in studies):
-            progress = ProgressDisplay(studies, self.terminal.status, run.problem.job.time_limit)
-            self._progress = self._display.enter_context(progress)
+        progress = ProgressDisplay(studies, self.terminal.status, lambda: run.budget.left)
+        self._progress = self._display.enter_context(progress)
 
-    def progressed(self, studies: list[Study]) -> None:
+    def step(self, doing: str) -> None:
         if self._progress:
-            self._progress.update()
+            self._progress.step(doing)
 
     def searched(self, run: Run, studies: list[Study]) -> None:
-        self._display.close()
-        self._progress = None
+        self.trials = sum(study.done for study in studies)
         if self._tracker:
             self._tracker.results_ready()
 
@@ -131,20 +138,32 @@ class _SeveralFolders(Watcher):
             folder = TargetFolder(self._top, name)
             read = functools.partial(placing.problem_for, reader, folder.path)
             self._given.append(Run(read, folder, name))
-        # Those that may be finished come first, so that they claim no share of the time.
-        self.runs = sorted(self._given, key=lambda run: not (self._path(run) / "model").exists())
+        self.runs = sorted(self._given, key=lambda run: self._turn(run, job))
         self._track()
         terminal.beginning(len(readers), len(job.method_list(own_data=True)), out)
-        display.enter_context(terminal.progress(len(readers)))
+        self._progress = display.enter_context(TargetsProgress(len(readers), terminal.status))
+        self.trials = 0
 
     def began(self, run: Run, studies: list[Study]) -> None:
         self.terminal.notes(run.problem)
 
     def progressed(self, studies: list[Study]) -> None:
-        self.terminal.update(studies)
+        self._progress.running = studies
+
+    def step(self, doing: str) -> None:
+        self._progress.step(doing)
 
     def searched(self, run: Run, studies: list[Study]) -> None:
-        self.terminal.searched(studies)
+        self._progress.running = [s for s in self._progress.running if s not in studies]
+        self._progress.trials = self.trials = self.trials + sum(study.done for study in studies)
+
+    def postponed(self, run: Run, error: InputError) -> None:
+        run.stopped_by = "time-limit"
+        if (self._path(run) / "model").exists():
+            run.warnings.append("--time-limit ran out first, so its outputs are the earlier ones.")
+            self._tell(run, None)
+        else:
+            self.refused(run, error)
 
     def refused(self, run: Run, error: InputError | MemoryError) -> None:
         # A new error, since the traceback of this one holds the target's rows.
@@ -176,6 +195,15 @@ class _SeveralFolders(Watcher):
             raise next(iter(errors.values()))
         return result
 
+    def _turn(self, run: Run, job: Job) -> int:
+        """Those that may be finished claim no share of the time. Then come those with no model."""
+        if not (self._path(run) / "model").exists():
+            return 1
+        with contextlib.suppress(InputError):
+            if job.open_ended or Folder(self._path(run)).manifest().stopped_by == "time-limit":
+                return 2
+        return 0
+
     def _path(self, run: Run) -> Path:
         return self._top.folder(run.name)
 
@@ -183,6 +211,7 @@ class _SeveralFolders(Watcher):
         if error:
             self._errors[run.name], self._top.index.errors[run.name] = error, str(error)
             self._top.save()
+        self._progress.ended(run.fitted)
         self.terminal.ended(standing_of(self._top, run.name), computed=run.fitted)
         self._track()
 

@@ -12,7 +12,7 @@ from raydax.spec.files import read_mapping, validated
 from raydax.spec.reading import ReadOptions
 from raydax.spec.space import Sampler, built_in_methods, is_space_file, method_name
 
-DEFAULT_TRIALS = 8
+DEFAULT_TRIALS, MOST_TRIALS = 8, 100_000
 DEFAULT_SPLITS = {"full": 10, "sampled": 5}
 BENCHMARK_METHODS = (
     *("none", "coral", "dip"),
@@ -48,9 +48,9 @@ class Job(ReadOptions):
     )
     methods: list[str] = Field(
         [],
-        description="The methods to search: their names, 'all', or your own YAML files. Default: "
-        "on your own files auto, which tries many, and none, which does not adapt; on a benchmark "
-        "none, coral, dip, and the GCA and Hellinger methods.",
+        description="The methods to search: their names, 'all', or your own, as module:Class or "
+        "YAML files. Default: on your own files auto, which tries many, and none, which does not "
+        "adapt; on a benchmark none, coral, dip, and the GCA and Hellinger methods.",
     )
     pairs: list[str] = Field(
         [],
@@ -77,7 +77,7 @@ class Job(ReadOptions):
     trials: int | None = Field(
         None,
         ge=1,
-        le=100_000,
+        le=MOST_TRIALS,
         description="How many settings to try for each method on each pair; 1 runs only the "
         f"method's default. Default: the method's own number, or {DEFAULT_TRIALS}.",
     )
@@ -123,7 +123,10 @@ class Job(ReadOptions):
         3600, gt=0, le=10**7, description="Seconds after which a trial fails."
     )
     time_limit: float | None = Field(
-        None, gt=0, description="Seconds of trials after which the search ends with what it has."
+        None,
+        gt=0,
+        description="Seconds for the whole command, with its final fit and report. Without "
+        "--trials, it tries settings for as long as that allows.",
     )
     tracking_uri: str | None = Field(
         None, description="The MLflow store. Default: MLFLOW_TRACKING_URI, or ./mlflow.db."
@@ -197,6 +200,11 @@ class Job(ReadOptions):
     @property
     def regression(self) -> bool:
         return self.task == "regression" or self.benchmark in QUANTITIES
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether only the time limit ends the trials."""
+        return self.time_limit is not None and self.trials is None
 
     def method_list(self, own_data: bool) -> list[str]:
         listed = self.methods or (OWN_DATA_METHODS if own_data else BENCHMARK_METHODS)

@@ -12,6 +12,11 @@ def is_import_path(objective: str) -> bool:
     return ":" in objective
 
 
+def running_score(objective: str) -> str:
+    """What stands for it while a study runs: two objectives compare a trial with all the others."""
+    return DEFAULT_OBJECTIVE if objective in (CONSENSUS, BLEND) else score_name(objective)
+
+
 def score_name(objective: str) -> str:
     """The name under which an objective's score is recorded."""
     return CUSTOM if is_import_path(objective) else objective

@@ -1,13 +1,14 @@
 """Search-space files: which parameters a method fixes, and the ranges of the rest."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from raydax.errors import InputError, unknown_name
+from raydax.errors import InputError, unknown_method, unknown_name
 from raydax.spec.files import read_mapping, validated
 from raydax.spec.objectives import DEFAULT_OBJECTIVE
 
@@ -307,7 +308,16 @@ def is_space_file(method: str) -> bool:
     return method.lower().endswith((".yaml", ".yml"))
 
 
+def is_class_path(method: str) -> bool:
+    """As in `module:Class`, or `module.Class`."""
+    return not is_space_file(method) and bool(re.fullmatch(r".+:\w+|[\w.]+\.[A-Z]\w*", method))
+
+
 def method_name(method: str) -> str:
+    """A file's stem, or a class's name; with its module if a built-in method has that name too."""
+    if is_class_path(method):
+        name = re.split("[.:]", method)[-1]
+        return method.replace(":", ".") if name.casefold() in built_in_methods() else name
     return Path(method).stem if is_space_file(method) else method
 
 
@@ -318,7 +328,7 @@ def load_space(method: str) -> Space:
     elif method in built_in_methods():
         path = FOLDER / f"{method}.yaml"
     else:
-        raise unknown_name("method", method, built_in_methods(), "--methods")
+        raise unknown_method("method", method, built_in_methods(), "--methods")
     content = read_mapping(path)
     if "parameters" not in content and not content.keys() - Space.model_fields.keys():
         raise InputError(f"{path}: a space file needs `parameters`")

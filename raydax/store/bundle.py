@@ -6,6 +6,7 @@ from raydax.io.writing import atomic_write
 from raydax.store.folder import Folder
 from raydax.store.owned import (
     AUDITS,
+    JOURNAL,
     MANIFEST,
     PRIVATE,
     RECORDS,
@@ -24,7 +25,8 @@ def _read(folder: Folder, paths: list[Path]) -> Files:
 
 def records_of(folder: Folder) -> Files:
     """All that the outputs derive from, besides the data."""
-    names = (MANIFEST, AUDITS, TAUGHT_LABELS, f"{PRIVATE}/{TAUGHT_LABELS}")
+    names: tuple[str, ...] = (MANIFEST, AUDITS, TAUGHT_LABELS, f"{PRIVATE}/{TAUGHT_LABELS}")
+    names += (JOURNAL,) if folder.owns(JOURNAL) else ()  # which only ever grows
     paths = [folder.ledger.path, *(folder.path / name for name in names)]
     archives = (path for kind in RECORDS for path in (folder.path / kind).rglob("*.npz"))
     return _read(folder, [*paths, *archives])

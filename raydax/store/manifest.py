@@ -13,6 +13,8 @@ FORMAT = 3
 OWN_FILES = "own files"
 FOLDER_OF_DOMAINS = "a folder of domains"
 
+Stop = Literal["trials", "time-limit"]
+
 
 class Identity(BaseModel):
     """With the domains' fingerprints and each method's space and objective, a search's identity.
@@ -69,6 +71,8 @@ class Manifest(BaseModel):
     reading: a digest of what the outputs show of that data and no trial sees, such as the ids.
     target: its name, if the search is one of several in a folder's targets/.
     status: "finished" also when the time limit ended it; a killed search stays "running".
+    stopped_by: what ended the latest command's work: the number of trials, or the time limit.
+    fitted_rows: about how many of each domain the model is fitted on, if time did not allow all.
     """
 
     format: int = FORMAT
@@ -76,6 +80,8 @@ class Manifest(BaseModel):
     id: str
     title: str
     status: Literal["running", "stopped", "failed", "finished"] = "running"
+    stopped_by: Stop | None = None
+    fitted_rows: int | None = None
     identity: Identity
     domains: dict[str, DomainRecord]
     pairs: list[tuple[str, str]]
@@ -99,6 +105,20 @@ class Manifest(BaseModel):
     def oracle(self) -> bool:
         """Whether target labels steered the search, which every output must say."""
         return any(method.objective == ORACLE for method in self.methods.values())
+
+    @property
+    def open_ended(self) -> bool:
+        """As in `Job`."""
+        return "time_limit" in self.job and "trials" not in self.job
+
+    @property
+    def time_warnings(self) -> list[str]:
+        if not self.fitted_rows:
+            return []
+        return [
+            f"--time-limit left time to fit the model on a sample of about {self.fitted_rows:,} "
+            "rows of each domain. With more time it is fitted on all."
+        ]
 
     def without_target(self) -> "Manifest":
         """What the searches of several targets have in common."""

@@ -11,12 +11,13 @@ When = Literal["always", "graded", "modelled", "sometimes"]
 # Of several targets. The page is report.html, unless that is the report of the first target.
 RANKING_TABLE, RANKING_PAGE = "targets.csv", "targets.html"
 RANKING = {RANKING_TABLE, RANKING_PAGE, "targets.xlsx"}
+JOURNAL = "optuna.journal"
 # A table's .xlsx twin, for text that looks like a formula, comes with its line.
 OUTPUTS: dict[str, When] = {
     "results.csv": "always",
     "trials.csv": "always",
     "report.html": "always",
-    "optuna.journal": "always",
+    JOURNAL: "always",
     "scores.csv": "graded",
     "metrics.csv": "sometimes",
     "results.tex": "graded",

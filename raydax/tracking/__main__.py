@@ -23,7 +23,8 @@ from raydax.tracking.tracker import ABORT_SECONDS, TrackingResult
 if TYPE_CHECKING:
     from raydax.tracking.mirror import Mirror
 
-PROGRESS_SECONDS = 30.0
+# While trials run they are mirrored at most this often, and with at most this share of a core.
+PROGRESS_SECONDS = 3.0
 PROGRESS_SHARE = 0.05
 
 
@@ -68,7 +69,7 @@ class Process:
         mirror = self._mirror = Mirror(self._uri, self._folders, self._level, self._experiment)
         _in_background(self._probe, lambda: stores.is_up(mirror.uri))
         stages = {"begin": mirror.begin, "progress": mirror.progress, "results": mirror.results}
-        pause = None
+        pause, last_cost = None, 0.0
         while (order := self._next_order(pause)) != "finish":
             if not self._orders.empty():
                 continue
@@ -79,7 +80,9 @@ class Process:
                 # `finish` tries again, unless the driver has sat through MLflow's retries already.
                 if self._awaited.is_set() and time.monotonic() > clock + self._silence:
                     raise
+            # Opening a store and making the runs is dear, but is done only once.
             cost = time.process_time() - started
+            cost, last_cost = min(cost, last_cost), cost if order == "progress" else 0.0
             more_trials = order != "results" or len(self._folders) > 1
             pause = max(PROGRESS_SECONDS, cost / PROGRESS_SHARE) if more_trials else None
         return mirror.finish()

@@ -23,7 +23,7 @@ from raydax.report.tables import (
     results_table,
     trials_table,
 )
-from raydax.spec.objectives import ORACLE
+from raydax.spec.objectives import ORACLE, running_score, score_name
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
 from raydax.trials.records import Trial
@@ -223,8 +223,14 @@ class Layout:
             unbroken = takewhile(outcome.trials.__contains__, count())
             numbers = list(outcome.trials if self._final else unbroken)
             for key, values in self._trial_metrics(outcome).items():
-                if points := [(number, values[number]) for number in numbers if number in values]:
+                points = [(number, values[number]) for number in numbers if number in values]
+                if points and self._is_known(key, outcome):
                     plan.steps[key] = points
+            if not self._settled(outcome):
+                count_now = len(outcome.trials)
+                plan.live["running_trials"] = count_now, count_now
+                if scores := self._running_scores(outcome):
+                    plan.live["running_best_score"] = count_now, max(scores.values())
             if self._settled(outcome):
                 plan.status = FINISHED if outcome.members else FAILED
                 for best in outcome.members[:1]:
@@ -250,11 +256,12 @@ class Layout:
             plan = self._below(outcome, "trial", number)
             plan.status = FAILED if trial.failed else FINISHED
             plan.params = _params(trial)
-            plan.figures = {key: v[number] for key, v in metrics.items() if number in v}
+            plan.figures = {
+                key: v[number]
+                for key, v in metrics.items()
+                if number in v and self._is_known(key, outcome)
+            }
             plan.figures["seconds"] = round(trial.seconds, 4)
-            # A score relative to the other trials moves until the study ends.
-            if not self._settled(outcome):
-                plan.figures.pop("trial_score", None)
             plan.tags |= {"reason": trial.reason[:1000]} if trial.reason else {}
             yield plan
 
@@ -267,11 +274,26 @@ class Layout:
         return RunPlan(digest(path), self._named(name), tags | self._tags, parent)
 
     def _trial_metrics(self, outcome: Outcome) -> dict[str, dict[int, float]]:
-        return {"trial_score": outcome.objective_values, f"trial_{self._metric}": outcome.grades}
+        metrics = {"trial_score": outcome.objective_values, f"trial_{self._metric}": outcome.grades}
+        if (name := running_score(outcome.objective)) != score_name(outcome.objective):
+            metrics[f"trial_{name}"] = self._running_scores(outcome)
+        return metrics
+
+    def _running_scores(self, outcome: Outcome) -> dict[int, float]:
+        if (name := running_score(outcome.objective)) == score_name(outcome.objective):
+            return outcome.objective_values
+        return {number: scores[name] for number, scores in outcome.scores.items()}
+
+    def _is_known(self, key: str, outcome: Outcome) -> bool:
+        """A score relative to the other trials moves until the study ends."""
+        is_own = running_score(outcome.objective) == score_name(outcome.objective)
+        return key != "trial_score" or is_own or self._settled(outcome)
 
     def _settled(self, outcome: Outcome) -> bool:
         whole = len(outcome.trials) >= self._manifest.methods[outcome.method].trials
-        return self._final or (whole and self._manifest.identity.scope == "pair")
+        return self._final or (
+            whole and self._manifest.identity.scope == "pair" and not self._manifest.open_ended
+        )
 
     def _named(self, name: str) -> str:
         if target := self._manifest.target:

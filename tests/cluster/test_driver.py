@@ -2,14 +2,11 @@
 
 import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rich.console import Console
 
-from raydax.engine.studies import driver
-from raydax.search.terminal.progress import ProgressDisplay
+from raydax.errors import InputError
 from raydax.store.folder import Folder
 
 JOB = {"methods": "gca1", "pairs": "blur:glare", "protocol": "sampled", "splits": 1, "folds": 2}
@@ -42,29 +39,21 @@ def rows(result):
     return result.trials.drop(columns="seconds").astype(str).to_dict("records")
 
 
-def test_the_limit_cuts_a_first_batch_and_leaves_a_model_and_no_failure(
-    search, plants, scoring, monkeypatch, capsys, tmp_path
-):
-    monkeypatch.setattr(driver, "OVERTIME_SECONDS", 0.5)
+def test_the_limit_cuts_a_trial_that_hangs_and_leaves_no_failure(search, plants, scoring, tmp_path):
     job = {"source": plants[0], "target": plants[1], "label": "species", "id": "sample"}
     job |= {"methods": "gca1,none", "trials": 4, "objective": score}
-    scoring.after, scoring.misbehave = 1, lambda: time.sleep(3600)
+    scoring.after, scoring.misbehave = 0, lambda: time.sleep(3600)
+    with pytest.raises(InputError, match=r"its first trial had not ended.*needs more than"):
+        search(time_limit=0.01, **job)
 
-    cut = search(time_limit=0.01, quiet=False, **job)
+    scoring.calls, scoring.after = 0, 1
+    cut = search(time_limit=0.01, **job)
     assert cut.trials[["method", "trial", "state"]].values.tolist() == [["gca1", 0, "complete"]]
     assert len(cut.predictions) == len(plants[1])
-    assert "left no time for a trial of none" in capsys.readouterr().err
+    assert any("left no time for a trial of none" in warning for warning in cut.warnings)
 
     scoring.after = np.inf
     assert rows(search(**job)) == rows(search(out=tmp_path / "unbroken", **job))
-
-
-def test_the_time_left_is_no_more_than_the_limit_allows():
-    study = SimpleNamespace(total=1000, done=0, seconds=0.0)
-    free, limited = (ProgressDisplay([study], Console(), limit) for limit in (None, 40))
-    study.done, study.seconds = 10, 10.0
-    assert free._seconds_left(elapsed=10, done=10) == 990
-    assert limited._seconds_left(elapsed=10, done=10) == 30
 
 
 def test_a_resume_retries_the_machines_failures_and_no_others(search, scoring):

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from raydax.engine.budget import Budget
 from raydax.engine.studies.driver import InProcess
 from raydax.errors import InputError
 from raydax.search import run
@@ -127,9 +128,10 @@ def test_a_folder_with_other_results_is_not_overwritten(search, tmp_path):
     assert (tmp_path / "out" / "results.csv").read_text() == "mine"
 
 
-def test_a_time_limit_ends_with_even_budgets_and_shows_them(search, capsys):
+def test_a_time_limit_ends_with_even_budgets_and_shows_them(search, capsys, monkeypatch):
+    monkeypatch.setattr(Budget, "pace", 0.0)  # so that the trials have all of it
     job = JOB | {"methods": "none,gca1", "pairs": "blur:glare,bold:blur"}
-    result = search(trials=100_000, time_limit=0.5, quiet=False, **job)
+    result = search(trials=100_000, time_limit=2, quiet=False, **job)
     counts = result.trials.groupby(["method", "source"]).size()
     assert len(counts) == 4
     assert 4 <= counts.min() <= counts.max() <= counts.min() + 4 < 100_000

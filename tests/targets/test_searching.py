@@ -3,15 +3,13 @@
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from raydax.data import own
-from raydax.engine.searching import TimeShares
-from raydax.engine.studies import driver
+from raydax.engine import budget
 from raydax.errors import InputError, SearchError
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
@@ -219,20 +217,9 @@ def test_a_users_page_is_not_replaced(survey):
 
 
 def test_a_spent_time_limit_leaves_each_target_one_trial_and_a_model(survey, monkeypatch):
-    monkeypatch.setattr(driver, "OVERTIME_SECONDS", 0)
+    monkeypatch.setattr(budget, "GRACE_SECONDS", 600)
     result = survey(target=BOTH, trials=500, time_limit=1e-6)
     assert list(result.trials.target) == ["north", "south"]
     assert any("--time-limit ended the trials early" in warning for warning in result.warnings)
     assert json.loads((result.out / "targets/south/summary.json").read_text())["verdict"]
     assert len(survey(target=BOTH, trials=5).trials) == 10
-
-
-def test_the_time_limit_is_shared_less_what_the_fits_take(monkeypatch):
-    now = [1000.0]
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    shares, given = TimeShares(100, runs=4), []
-    for waiting in (3, 2, 1, 0):
-        given.append(shares.of(1, waiting)[0])
-        shares.spent(1, given[-1])
-        now[0] += given[-1] + 5
-    assert given == pytest.approx([25, 20, 20, 20])

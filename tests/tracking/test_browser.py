@@ -1,14 +1,24 @@
-"""A real search's report and MLflow's own UI, in Chromium."""
+"""A real search's report and the pages of MLflow and of Optuna, in Chromium."""
 
+import contextlib
 import re
 import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
 import raydax.search
+from raydax.methods import Adapter
 from raydax.tracking.stores import LOCAL_UI
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -90,3 +100,77 @@ def test_the_report_and_the_printed_link_show_the_ranking(page, server, tmp_path
     expect(page.get_by_text(re.compile(f"^{int(of_a_pair)}\\b")).first).to_be_visible()
     expect(page.get_by_role("columnheader", name="pair_gain_over_coral").first).to_be_visible()
     expect(page.get_by_role("columnheader", name="gain_over_coral").first).to_be_visible()
+
+
+class Held(Adapter):
+    """Lets a batch run for each of its `permits`."""
+
+    search_space = {"knob": {"low": 0.0, "high": 1.0}}  # noqa: RUF012
+    permits, fits = threading.Semaphore(0), 0
+
+    def __init__(self, knob=0.5):
+        self.knob = knob
+
+    def _fit(self, Xs, y, Xt):
+        if Held.fits % 4 == 0:
+            Held.permits.acquire()
+            time.sleep(1.1 * (Held.fits < 8))  # the journal is saved at most once a second
+        Held.fits += 1
+
+    def _transform(self, X, domain):
+        return X + self.knob * (domain == "target")
+
+
+def test_both_dashboards_show_trials_while_the_search_runs(page, server, tmp_path, wait_for):
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    options = {"methods": Held, "trials": 12, "objective": "blend", "workers": 0, "quiet": True}
+    options |= {"tracking_uri": server.store, "experiment": "live", "out": tmp_path}
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    journal, client = tmp_path / "optuna.journal", MlflowClient(server.store)
+    command = [Path(sys.executable).with_name("optuna-dashboard"), journal, "--port", port]
+    command += ["--host", "127.0.0.1"]
+
+    def listed():
+        """The study's trials, as the dashboard's page has them."""
+        page.goto(f"http://127.0.0.1:{port}/dashboard")
+        page.get_by_text("Held: source → target").click()
+        page.locator("a[href$='/trials']").click()
+        return page.get_by_role("button", name=re.compile(r"^Trial \d+"))
+
+    def study_runs(count):
+        everywhere = [experiment.experiment_id for experiment in client.search_experiments()]
+        query = f"tags.method = 'Held' and tags.level = 'pair' and metrics.running_trials = {count}"
+        return client.search_runs(everywhere, query)
+
+    with ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
+        searching = pool.submit(raydax.search.run, X, X[:, 0] > 0, X + 1, **options)
+        stack.callback(Held.permits.release, 1000)
+        wait_for(journal.exists)
+        dashboard = stack.enter_context(subprocess.Popen([*command, "--server", "wsgiref"]))
+        stack.callback(dashboard.kill)
+        wait_for(lambda: is_listening(port))
+        for count in (4, 8):
+            Held.permits.release()
+            wait_for(lambda count=count: study_runs(count))
+            expect(listed()).to_have_count(count, timeout=PATIENCE_MS)
+
+        (run,) = study_runs(8)
+        scores = [
+            point.value for point in client.get_metric_history(run.info.run_id, "trial_product")
+        ]
+        assert (len(scores), max(scores)) == (8, run.data.metrics["running_best_score"])
+        page.goto(f"{server.url}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}")
+        expect(page.get_by_role("row", name="running_trials 8")).to_be_visible(timeout=PATIENCE_MS)
+        expect(page.get_by_text("Running", exact=True)).to_be_visible()
+        assert not searching.done()
+
+        Held.permits.release(1000)
+        assert list(searching.result().trials["product"][:8]) == pytest.approx(scores)
+        expect(listed()).to_have_count(12, timeout=PATIENCE_MS)
+        assert client.get_run(run.info.run_id).info.status == "FINISHED"
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0

@@ -43,6 +43,8 @@ IDLE_SECONDS = 30.0
 # Two cores are taken at first by the driver's trials and by MLflow's start. Ray's start would slow
 # both, so there it waits this long, unless --workers asks for workers.
 DELAY_SECONDS = 5.0
+# Under a shorter time limit than this, trials cannot wait for Ray.
+HURRIED_SECONDS = 30.0
 
 
 @dataclass(eq=False)
@@ -72,8 +74,8 @@ class _Worker:
 class RayExecutor:
     """Connects when there is first something to do.
 
-    While a private cluster starts, the driver runs the trials, one by one. It never runs a user's
-    own code that way, since only a worker can be ended if that hangs, or replaced if it crashes.
+    While a private cluster starts, the driver runs the trials, one by one. Unless time is short,
+    it runs no code of the user's that way: only a worker can be replaced if that crashes.
     """
 
     def __init__(self, job: Job, code: OwnCode, tell: Callable[[str], None]) -> None:
@@ -82,7 +84,8 @@ class RayExecutor:
         connected = link.caller_is_connected()
         self._private = address == "local" and not connected
         self._cpus = (job.workers or joblib.cpu_count()) if self._private else 0
-        self._driver = InProcess(self._timeout) if self._private and not code.paths else None
+        may_run = not code.paths or (job.time_limit or math.inf) < HURRIED_SECONDS
+        self._driver = InProcess(self._timeout) if self._private and may_run else None
         self._connect: Callable[[], link.Connection]
         if self._private:
             waits = self._driver and not job.workers and self._cpus <= 2

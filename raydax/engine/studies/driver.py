@@ -9,13 +9,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from raydax.engine.alarm import OutOfTime
 from raydax.engine.studies.study import Study, Work
-from raydax.engine.studies.worker import OutOfTime, run_batch
+from raydax.engine.studies.worker import run_batch
 from raydax.methods.memo import Memo
 from raydax.trials.records import Trial
 
-# How long past the time limit the studies' first batches may go on.
-OVERTIME_SECONDS = 10.0
+# With time left for fewer trials than this, batches go trial by trial, so a cut loses little.
+FEW_TRIALS = 40
 
 Finished = list[tuple[Work, list[Trial]]]
 
@@ -107,29 +108,6 @@ class InProcess:
         self._memo = Memo()
 
 
-class _Clock:
-    """When a search with a time limit ends.
-
-    That is at the limit, or in `overtime` while a study lacks its first batch. The `needed`
-    studies, whose trials make the models, are waited for until each has a good trial or its first
-    batch.
-    """
-
-    def __init__(
-        self, studies: Sequence[Study], needed: Sequence[Study], limit: float, overtime: float
-    ) -> None:
-        self._studies, self._needed, self._overtime = studies, needed, overtime
-        self.limit = time.monotonic() + limit
-        self._latest: float | None = None
-
-    def end(self) -> float:
-        if all(study.has_first_batch for study in self._studies):
-            return self.limit
-        if self._latest is None and all(s.has_first_batch or s.has_result for s in self._needed):
-            self._latest = max(self.limit, time.monotonic()) + self._overtime
-        return self._latest or math.inf
-
-
 def _first_trials(studies: Sequence[Study]) -> list[Work]:
     """The first batches trial by trial, every study's default first, so that a cut loses little."""
     batches = [work for study in studies if study.next_batch == 0 for work in study.start_batch()]
@@ -140,34 +118,30 @@ def _first_trials(studies: Sequence[Study]) -> list[Work]:
 def drive(
     studies: Sequence[Study],
     executor: Executor,
-    time_limit: float | None = None,
+    end: Callable[[], float] | None = None,
     on_progress: Callable[[], None] = lambda: None,
-    needed: Sequence[Study] | None = None,
-    overtime: float | None = None,
 ) -> None:
-    """Run the studies in turn: of the batches that can start, the lowest-numbered goes first.
+    """Run the studies in turn: of those that can start a batch, the least advanced goes first.
 
-    Trials that the time limit cuts short leave no record, so a resume runs them. It waits for
-    a result of each of the `needed` studies, by default the first. `overtime` is by default
-    `OVERTIME_SECONDS`.
+    `end` gives the `time.monotonic` at which to stop, which may move. Trials that it cuts short
+    leave no record, so a resume runs them.
     """
-    overtime = OVERTIME_SECONDS if overtime is None else overtime
-    clock = _Clock(studies, needed or studies[:1], time_limit or math.inf, overtime)
-    started = deque(_first_trials(studies) if time_limit else ())
-    while time.monotonic() < (end := clock.end()):
-        while executor.wants_work():
+    started = deque(_first_trials(studies) if end else ())
+    while time.monotonic() < (until := end() if end else math.inf):
+        while executor.wants_work() and time.monotonic() < until:
             if started:
                 executor.submit(started.popleft())
                 continue
-            ready = [
-                (b, place) for place, s in enumerate(studies) if (b := s.next_batch) is not None
-            ]
-            if not ready or time.monotonic() >= clock.limit:
+            ready = [s for s in studies if s.next_batch is not None]
+            if not ready:
                 break
-            started.extend(studies[min(ready)[1]].start_batch())
+            study = min(ready, key=lambda s: (s.next_batch or 0) / s.planned)
+            is_late = time.monotonic() + FEW_TRIALS * study.mean_seconds > until
+            for work in study.start_batch():
+                started += work.one_by_one() if is_late else [work]
         if not executor.busy():
             break
-        for work, trials in executor.collect(end):
+        for work, trials in executor.collect(until):
             work.study.record(work.lane, trials)
         on_progress()
     executor.cancel()

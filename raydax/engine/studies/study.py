@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,7 +17,8 @@ from raydax.choosing.selection import scores_of
 from raydax.engine.studies.failures import machine_failed
 from raydax.engine.studies.optuna_trials import frozen_trial
 from raydax.engine.studies.sampling import batches_seen, propose
-from raydax.spec.objectives import BLEND, CONSENSUS, ORACLE, score_name
+from raydax.spec.job import MOST_TRIALS
+from raydax.spec.objectives import BLEND, CONSENSUS, ORACLE, running_score, score_name
 from raydax.spec.space import Setting, Space
 from raydax.store.folder import BATCH_SIZE
 from raydax.trials.pair import Pair
@@ -26,6 +27,9 @@ from raydax.trials.task import Task
 
 # A trial is pruned if its first draw is worse than this share of the study's first ones.
 PRUNED_SHARE, FEWEST_COMPARED, MOST_COMPARED = 1 / 3, 12, 100
+
+# A space is used up once its draws have repeated themselves this often for each distinct setting.
+MOST_REPEATS = 4
 
 
 def _key(setting: Setting) -> str:
@@ -82,8 +86,7 @@ class Work:
         return [replace(self, settings=(setting,)) for setting in self.settings]
 
 
-def _value(lane: Lane, number: int, objective: str) -> float:
-    trial = lane.trials[number]
+def _value(lane: Lane, trial: Trial, objective: str) -> float:
     if objective == ORACLE:
         assert lane.graded is not None
         return lane.graded.merit(trial)
@@ -91,25 +94,54 @@ def _value(lane: Lane, number: int, objective: str) -> float:
 
 
 class Study:
-    """One method on one pair, or on several that share their settings."""
+    """One method on one pair, or on several that share their settings.
+
+    planned: the trials asked for. If it is `open_ended`, it goes on past them for as long as it
+    is driven. done: the trials that are saved, on all lanes. best: the highest `running_score` yet.
+    """
 
     def __init__(
-        self, name: str, space: Space, objective: str, trials: int, seed: int, lanes: list[Lane]
+        self,
+        name: str,
+        space: Space,
+        objective: str,
+        trials: int,
+        seed: int,
+        lanes: list[Lane],
+        open_ended: bool = False,
     ) -> None:
         self.name, self.space, self.objective, self.seed = name, space, objective, seed
-        self.lanes = lanes
+        self.lanes, self.score_name = lanes, running_score(objective)
         self._grid = list(itertools.islice(space.grid(), trials)) if space.sampler == "grid" else []
-        self.budget = len(self._grid) or trials
+        self.budget = self.planned = len(self._grid) or trials
+        self.open_ended = open_ended and not self._grid
+        if self.open_ended:
+            reached = max(trials, max(lanes[0].trials, default=0) + 2)
+            self.budget = BATCH_SIZE * math.ceil(reached / BATCH_SIZE)
         missing = [n for n in range(self.budget) if any(n not in lane.trials for lane in lanes)]
         self._waiting = deque(sorted({number // BATCH_SIZE for number in missing}))
         self._open: dict[int, dict[int, Setting]] = {}
         self._history: list[FrozenTrial] = []
         self._first_draws: list[float] = []
         self._trials_seen = 0
-        self.total = self.budget * len(lanes)
         self.done = sum(number < self.budget for lane in lanes for number in lane.trials)
         self.failed = sum(t.failed for lane in lanes for t in lane.trials.values())
         self.seconds = sum(t.seconds for lane in lanes for t in lane.trials.values())
+        self._ran, self._repeats, self.best = self.done, 0, -math.inf
+        self._note_best(lanes[0].computed)
+
+    @property
+    def total(self) -> int:
+        return self.budget * len(self.lanes)
+
+    @property
+    def finished(self) -> int:
+        """`done`, with the trials that wait for the rest of their batch."""
+        return max(self.done, self._ran)
+
+    @property
+    def mean_seconds(self) -> float:
+        return self.seconds / (self.finished or 1)
 
     @property
     def next_batch(self) -> int | None:
@@ -121,16 +153,9 @@ class Study:
         return batch if min(self._open, default=needs) >= needs else None
 
     @property
-    def has_first_batch(self) -> bool:
-        return 0 not in self._open and not (self._waiting and self._waiting[0] == 0)
-
-    @property
     def has_result(self) -> bool:
-        """Whether some setting has succeeded on every lane."""
-        return any(
-            all((trial := lane.computed.get(key)) and trial.complete for lane in self.lanes)
-            for key in self.lanes[0].computed
-        )
+        """Whether some setting has succeeded on every lane, or else the first batch has failed."""
+        return self.best > -math.inf or self.done >= min(BATCH_SIZE * len(self.lanes), self.total)
 
     def start_batch(self) -> list[Work]:
         batch = self._waiting.popleft()
@@ -147,11 +172,20 @@ class Study:
                     lane.computed[_key(setting)] = None
                     new.append((number, setting))
             works += [Work(self, lane, tuple(new), self._floor())] if new else []
+        self._repeats = 0 if works else self._repeats + len(settings)
+        used_up = self._repeats >= MOST_REPEATS * len(self.lanes[0].computed)
+        if self.open_ended and not (self._waiting or used_up) and self.budget < MOST_TRIALS:
+            self._waiting.append(self.budget // BATCH_SIZE)
+            self.budget += BATCH_SIZE
         self._close_batches()
         return works
 
     def record(self, lane: Lane, trials: Sequence[Trial]) -> None:
-        lane.computed |= {_key(trial.setting): trial for trial in trials}
+        computed = {_key(trial.setting): trial for trial in trials}
+        lane.computed |= computed
+        self._ran += len(trials)
+        self.seconds += sum(trial.seconds for trial in trials)
+        self._note_best(computed)
         self._close_batches()
 
     def keep_finished(self) -> None:
@@ -198,13 +232,22 @@ class Study:
         """What the sampler is told of these trials: the very score by which they are chosen."""
         if objective not in (BLEND, CONSENSUS) or not numbers:
             return [
-                float(np.mean([_value(lane, number, objective) for lane in self.lanes]))
+                float(
+                    np.mean([_value(lane, lane.trials[number], objective) for lane in self.lanes])
+                )
                 for number in numbers
             ]
         voters = self._usable(0, self._trials_seen)[:VOTERS]
         trials = [pooled([lane.trials[n] for lane in self.lanes]) for n in voters + numbers]
         labels = np.concatenate([lane.task.labels for lane in self.lanes])
         return scores_of(trials, objective, labels)[0][objective][len(voters) :].tolist()
+
+    def _note_best(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            trials = [t for lane in self.lanes if (t := lane.computed.get(key)) and t.complete]
+            if len(trials) == len(self.lanes):
+                values = map(_value, self.lanes, trials, itertools.repeat(self.score_name))
+                self.best = max(self.best, sum(values) / len(trials))
 
     def _finished(self, settings: dict[int, Setting]) -> dict[int, str]:
         """The keys of those settings that every lane has computed."""
@@ -230,4 +273,3 @@ class Study:
                 lane.save([lane.trials[number] for number in numbers if number in lane.trials])
             self.done += len(new)
             self.failed += sum(trial.failed for trial in new.values())
-            self.seconds += sum(trial.seconds for trial in new.values())

@@ -3,9 +3,7 @@
 import faulthandler
 import functools
 import math
-import signal
 import sys
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from raydax.data.protocol import SEARCH_ROWS
+from raydax.engine.alarm import OutOfTime, alarm
 from raydax.methods.memo import Memo
 from raydax.spec.space import Setting
 from raydax.trials.records import Trial
@@ -34,10 +33,6 @@ def _keep_freed_memory() -> None:
     np.empty(2**25 - 2**16, np.uint8)
 
 
-class OutOfTime(BaseException):
-    """The search's time is up. It is no `Exception`, which would be recorded as the trial's."""
-
-
 def one_thread(rows: int = 0) -> Any:
     """A context with one BLAS thread: workers don't compete, and sums keep their order.
 
@@ -55,27 +50,16 @@ def _time_limit(timeout: float | None, may_exit: bool, until: float, used: float
     """Raise in Python code when time is up; if that goes unheeded, end the process."""
     for_search = until - time.monotonic()
     for_trial = max((timeout or math.inf) - used, 1e-3)
-    if for_search <= 0:
-        raise OutOfTime
+    error: BaseException = OutOfTime()
+    if timeout and for_trial < for_search:
+        error = TimeoutError(timeout_message(timeout))
     left = min(for_search, for_trial)
-    if left == math.inf or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def expire(*_: object) -> None:
-        if timeout is None or for_search < for_trial:
-            raise OutOfTime
-        raise TimeoutError(timeout_message(timeout))
-
-    previous = signal.signal(signal.SIGALRM, expire)
     if may_exit:
         faulthandler.dump_traceback_later(left + GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2)
     try:
-        signal.setitimer(signal.ITIMER_REAL, left)
-        yield
+        with alarm(left, error):
+            yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
         if may_exit:
             faulthandler.cancel_dump_traceback_later()
 

@@ -1,14 +1,19 @@
 """What a search tells the person who started it."""
 
 import shlex
+import time
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
+from raydax.engine.budget import Budget
 from raydax.engine.problem import Problem
+from raydax.engine.runs import Run
 from raydax.errors import as_called, printable
+from raydax.io.table import counted
 from raydax.search.result import Result
 from raydax.search.terminal.verdict import search_lines
 from raydax.store.folder import Search
@@ -53,6 +58,16 @@ class Terminal:
             f"{'Stopped' if stopped else 'Failed'}. Finished batches are kept in {out}; "
             "run the same command to resume."
         )
+
+    def stopped(self, runs: Sequence[Run], trials: int, budget: Budget) -> None:
+        """What ended the search."""
+        if any(run.stopped_by == "time-limit" for run in runs):
+            count = counted(trials, "trial")
+            self._tell(f"The time limit of {budget.limit:g} s ended the search, after {count}.")
+        elif trials:
+            self._tell(f"The search ended with its last trial, of {trials:,}.")
+        if (used := time.monotonic() - budget.started) > budget.limit + 1:
+            self._tell(f"With its start, its final fit and its report, it took {used:.0f} s.")
 
     def closing(self, search: Search, result: Result, tracked: TrackingResult | None) -> None:
         self._failures(search, result)

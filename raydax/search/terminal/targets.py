@@ -1,14 +1,11 @@
 """What a search of several targets prints."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from raydax.engine.studies.study import Study
 from raydax.io.table import counted
 from raydax.report.targets import TargetStanding
 from raydax.search.result import TargetsResult
 from raydax.search.terminal.messages import Terminal
-from raydax.search.terminal.progress import TargetsProgress
 from raydax.search.terminal.verdict import target_lines
 from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import TARGETS, Targets
@@ -20,20 +17,7 @@ class TargetsTerminal(Terminal):
         sizes = f"{counted(targets, 'target')} by {counted(methods, 'method')}"
         self._tell(f"Searching {sizes}. Folder: {out}")
 
-    def progress(self, targets: int) -> TargetsProgress:
-        self._progress = TargetsProgress(targets, self.status)
-        return self._progress
-
-    def update(self, running: Sequence[Study] | None = None) -> None:
-        self._progress.running = self._progress.running if running is None else running
-        self._progress.update()
-
-    def searched(self, studies: Sequence[Study]) -> None:
-        self._progress.running = [s for s in self._progress.running if s not in studies]
-        self._progress.trials += sum(study.done for study in studies)
-
     def ended(self, standing: TargetStanding, computed: bool) -> None:
-        self._progress.ended(computed)
         if standing.error:
             self._tell(f"{standing.name}: failed. {standing.error}", "red")
         else:

@@ -1,0 +1,140 @@
+"""`--time-limit`: when the trials must end, so that the model and the outputs are made in time."""
+
+import contextlib
+import copy
+import functools
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Self
+
+from raydax.engine.alarm import OutOfTime, alarm
+from raydax.errors import InputError
+
+if TYPE_CHECKING:
+    from raydax.engine.problem import Problem
+    from raydax.engine.studies.study import Study
+
+# How far past the limit a command may expect to end, before it refuses.
+GRACE_SECONDS = 3.0
+
+# What follows the trials, in seconds of a machine that takes PROBE_SECONDS for `_probe`.
+# `python benchmarks/time_limit.py` shows how near to its limit a command then ends.
+PROBE_SECONDS = 0.004
+REPORT_SECONDS = 2.5
+ASSESSING_SECONDS = 0.3
+STUDY_SECONDS = 0.06
+TRIAL_SECONDS = 0.002
+TRIAL_RUN_SECONDS = 0.03  # under --track trials
+CELL_SECONDS = 0.6e-6  # of predictions.csv
+# As shares of a trial's own time: reading and weighing its answers, fitting it once more, and
+# predicting as many rows as it did.
+CHOOSING, FITTING, PREDICTING = 0.02, 0.85, 0.08
+MOST_MEMBERS = 15
+# The share of the limit that trials give up, so that the model is fitted on more rows than they.
+FOR_MORE_ROWS = 0.25
+
+
+def _probe() -> float:
+    began = time.thread_time()
+    sum(number * number for number in range(50_000))
+    return time.thread_time() - began
+
+
+class Budget:
+    """A command's time. Moments are those of `time.monotonic`.
+
+    limit: its seconds, which are infinite if it has none. end: when they are over.
+    writes: whether it ends by writing a folder's outputs.
+    """
+
+    def __init__(
+        self, limit: float | None = None, started: float | None = None, writes: bool = True
+    ) -> None:
+        self._made = time.monotonic(), time.thread_time()
+        self.limit, self.started, self.writes = limit or math.inf, started or self._made[0], writes
+        self.end = self.started + self.limit
+
+    @property
+    def left(self) -> float:
+        return self.end - time.monotonic()
+
+    @functools.cached_property
+    def pace(self) -> float:
+        """How slow this machine is, and how busy it has been since the start."""
+        speed = min(_probe() for _ in range(3)) / PROBE_SECONDS
+        waiting = (time.monotonic() - self._made[0]) / (time.thread_time() - self._made[1])
+        return speed * min(waiting, 4)
+
+    @functools.cached_property
+    def latest(self) -> float:
+        """When the command must have ended. No limit is too short for a start and a report."""
+        if self.end == math.inf:
+            return math.inf
+        return max(self.end, time.monotonic() + self.pace * self._fixed) + GRACE_SECONDS
+
+    def share(self, share: float) -> Self:
+        """This share of the time that is left, for some of several runs."""
+        if self.end == math.inf:
+            return self
+        part = copy.copy(self)
+        part.pace, part.latest = self.pace, self.latest
+        part.limit, part.end = share * self.limit, time.monotonic() + share * self.left
+        return part
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Refuses if the data is still being read when the time is up."""
+        try:
+            with alarm(max(self.left, GRACE_SECONDS) + GRACE_SECONDS, OutOfTime()):
+                yield
+        except OutOfTime:
+            raise self.refusal("the data was still being read") from None
+
+    def refusal(self, why: str, more: float | None = None) -> InputError:
+        """`more`: the seconds that it would take from now, if they are known."""
+        used = time.monotonic() - self.started
+        needs = f"more than {used:.0f} s: try {math.ceil(3 * used)}"
+        if more is not None:
+            needs = f"about {math.ceil(1.2 * (used + more))} s"
+        return InputError(
+            f"--time-limit {self.limit:g} is too short. After {used:.0f} s {why}. "
+            f"This search needs {needs}."
+        )
+
+    def for_outputs(self, problem: "Problem", trials: int) -> float:
+        """The seconds that follow the final fit and its predictions, for so many trials."""
+        each = TRIAL_SECONDS + TRIAL_RUN_SECONDS * (problem.job.track == "trials")
+        seconds = self._fixed + each * trials / (1 if self.writes else 4)
+        if self.writes:
+            seconds += STUDY_SECONDS * len(problem.pairs) * len(problem.manifest.methods)
+        if self.writes and problem.own:
+            (pair,) = problem.pairs.values()
+            columns = 3 * pair.source_labels.shape[1] if pair.classes is None else len(pair.classes)
+            seconds += CELL_SECONDS * len(problem.target.features) * (columns + 4)
+        return self.pace * seconds
+
+    def after_trials(self, problem: "Problem", studies: Sequence["Study"]) -> tuple[float, float]:
+        """The seconds that would follow if the trials ended now: at least, and if it can be had.
+
+        At least, the members are fitted on the rows that their trials saw.
+        """
+        least = self.for_outputs(problem, sum(study.finished for study in studies))
+        least += CHOOSING * sum(study.seconds for study in studies)
+        if not problem.own:
+            return least, least
+        # Members are of the better half, with its ties. The report's picture adapts once more.
+        members = max(
+            (min(MOST_MEMBERS, 2 * s.finished // 3 + 1) + self.writes / 2) * s.mean_seconds
+            for s in studies
+        )
+        (task,) = problem.tasks.values()
+        least += members * (FITTING + PREDICTING * len(problem.target.features) / len(task.target))
+        rows = sum(len(domain.features) for domain in problem.dataset.domains.values())
+        growth = rows / (len(task.source) + len(task.target))
+        more = members * FITTING * growth if growth > 1 else 0
+        return least, least + min(more, FOR_MORE_ROWS * self.limit)
+
+    @property
+    def _fixed(self) -> float:
+        return ASSESSING_SECONDS + REPORT_SECONDS * self.writes
