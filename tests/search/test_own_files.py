@@ -54,8 +54,10 @@ def test_a_users_file_survives_under_the_name_of_each_output(own, tmp_path, monk
     with monkeypatch.context() as patch:
         before_the_trials(patch, lambda: [put(late / name) for name in names - {MANIFEST}])
         warnings = own(out=late).warnings
-    assert {(late / name).read_text() for name in names - {MANIFEST}} == {"mine"}
-    assert set(Folder(late).own_files()) == {MANIFEST}
+    # The journal is written before the trials, so that one counts as edited.
+    mine = names - {MANIFEST, "optuna.journal"} | {"optuna-kept-1.journal"}
+    assert {(late / name).read_text() for name in mine} == {"mine"}
+    assert set(Folder(late).own_files()) == {MANIFEST, "optuna.journal"}
     assert any(warning.startswith("results.tex was not written") for warning in warnings)
 
     for number, name in enumerate([*sorted(names), ".lock", PRIVATE]):

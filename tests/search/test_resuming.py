@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 import yaml
 
-from raydax.engine.budget import Budget
 from raydax.engine.studies.driver import InProcess
 from raydax.errors import InputError
 from raydax.search import run
@@ -126,15 +125,3 @@ def test_a_folder_with_other_results_is_not_overwritten(search, tmp_path):
     with pytest.raises(InputError, match=r"holds results\.csv but no search\.yaml"):
         search(**JOB)
     assert (tmp_path / "out" / "results.csv").read_text() == "mine"
-
-
-def test_a_time_limit_ends_with_even_budgets_and_shows_them(search, capsys, monkeypatch):
-    monkeypatch.setattr(Budget, "pace", 0.0)  # so that the trials have all of it
-    job = JOB | {"methods": "none,gca1", "pairs": "blur:glare,bold:blur"}
-    result = search(trials=100_000, time_limit=2, quiet=False, **job)
-    counts = result.trials.groupby(["method", "source"]).size()
-    assert len(counts) == 4
-    assert 4 <= counts.min() <= counts.max() <= counts.min() + 4 < 100_000
-    row = next(line for line in capsys.readouterr().out.splitlines() if line.startswith("gca1"))
-    assert row.split()[1].startswith(str(counts["gca1"].min()))
-    assert result.results["mean"].notna().all()

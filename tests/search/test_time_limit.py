@@ -68,6 +68,17 @@ def test_with_time_to_spare_the_trials_end_it(search, capsys):
     assert "ended with its last trial, of 2" in capsys.readouterr().err
 
 
+def test_studies_advance_together_and_the_end_shows_how_far(search, capsys):
+    job = {"pairs": "blur:glare,bold:blur", "protocol": "sampled", "splits": 1, "per_class": 5}
+    result = search(methods=[Slow, "none"], trials=1000, time_limit=1800, quiet=False, **job)
+    counts = result.trials.groupby(["method", "source"]).size()
+    assert len(counts) == 4
+    assert 4 <= counts.min() <= counts.max() <= counts.min() + 4 < 20
+    row = next(line for line in capsys.readouterr().out.splitlines() if line.startswith("Slow"))
+    assert row.split()[1].startswith(str(counts["Slow"].min()))
+    assert any("ended the trials early" in warning for warning in result.warnings)
+
+
 def test_a_space_that_is_used_up_ends_before_its_limit(search, tmp_path):
     (tmp_path / "two.yaml").write_text("parameters: {C: [1, 2]}")
     result = search(*SMALL, methods=tmp_path / "two.yaml", time_limit=10_000)
