@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from raydax.choosing.agreement import output_spread
+from raydax.features.encoding import TableEncoder
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import Side
 from raydax.model.columns import MEDIAN, Column, Sample, difference, shifts
 from raydax.model.ensemble import Ensemble
+from raydax.trials.shift import overlap
 
 LEAST_SHIFT = 0.1
 DESCRIBED_COLUMNS, BINS, CATEGORIES = 12, 12, 8
-SHUFFLED_ROWS = 60
+SHUFFLED_ROWS, COMPARED_ROWS = 60, 1000
 MATTERS = 0.03
 
 
@@ -41,6 +43,21 @@ def changes(
         "shifted_columns": [shift.column.name for shift in found],
         "changes": described,
     }
+
+
+def embedded_changes(
+    encoder: TableEncoder, source: np.ndarray, target: np.ndarray
+) -> dict[str, Any]:
+    """The columns of text and pictures, if any. Each is compared as a whole."""
+    described, sides = [], [X[spread_rows(len(X), COMPARED_ROWS)] for X in (source, target)]
+    for raw, block in encoder.embedded:
+        mixed = overlap(*(X[:, block.start : block.start + raw.widths[0]] for X in sides))
+        how = "much like" if mixed > 0.8 else "partly like" if mixed > 0.3 else "easily told from"
+        noun = "texts" if raw.kind == "text" else raw.kind
+        sentence = f"In {raw.name!r} the target's {noun} are {how} the source's."
+        facts = {"name": raw.name, "kind": raw.kind, "models": raw.models, "overlap": mixed}
+        described.append(facts | {"sentence": sentence})
+    return {"embedded": described} if described else {}
 
 
 def round_edges(values: np.ndarray, bins: int = BINS) -> np.ndarray:

@@ -49,7 +49,7 @@ def in_words(case: Case, incumbent: dict[str, Any] | None = None) -> dict[str, A
         "findings": reasons,
         "reasons": [*(_reason(case, f) for f in reasons), *_of_the_shift(case), *_of_sources(case)],
         "next_step": _next_step(case, kept),
-        "blind_spot": None if case.estimate.measured else _blind_spot(case.metric),
+        "blind_spot": None if case.estimate.measured else _blind_spot(case),
         "warnings": list(_warnings(case)),
     }
 
@@ -101,13 +101,13 @@ def _reason(case: Case, finding: Finding) -> str:
             )
         case Finding.TWO_READINGS if case.metric.regression:
             return (
-                "The columns do not tell whether the target's values are really higher or lower, "
-                "or only measured with an offset. The intervals allow for both."
+                f"The {_subject(case)} do not tell whether the target's values are really higher "
+                "or lower, or only measured with an offset. The intervals allow for both."
             )
         case Finding.TWO_READINGS:
             return (
-                "The columns do not tell whether the target holds another mix of classes, or is "
-                "only measured differently. The interval allows for both."
+                f"The {_subject(case)} do not tell whether the target holds another mix of "
+                "classes, or is only measured differently. The interval allows for both."
             )
         case Finding.ESTIMATE:
             return _of_the_estimate(case)
@@ -178,6 +178,14 @@ def _warnings(case: Case) -> Iterator[str]:
         )
 
 
+def _subject(case: Case) -> str:
+    """What the model reads: `pictures` or `texts`, if nothing else."""
+    kinds = {column["kind"] for column in case.changes.get("embedded", ())}
+    if len(kinds) != 1 or case.changes["columns"]["compared"]:
+        return "columns"
+    return "texts" if "text" in kinds else "pictures"
+
+
 def _of_the_shift(case: Case) -> Iterator[str]:
     signs, shifted = case.signs, case.changes.get("shifted_columns", ())
     if signs.narrow:
@@ -189,8 +197,10 @@ def _of_the_shift(case: Case) -> Iterator[str]:
     if shifted:
         total = counted(case.changes["columns"]["compared"], "column")
         yield f"{where}, and {len(shifted):,} of {total} shifted: {listing(shifted, 3)}."
-    else:
+    elif _subject(case) == "columns":
         yield f"{where}, and no single column shifted clearly."
+    else:
+        yield f"{where}.".replace("rows", _subject(case))
     if signs.varied and not case.metric.regression and signs.dissent >= 0.1:
         yield (
             f"Models that do well on the source disagree with it on {signs.dissent:.0%} more of "
@@ -236,10 +246,10 @@ def _next_step(case: Case, kept: bool) -> str:
     return f"Label {asked}. {next(settles, 'That corrects the model and narrows the estimate.')}"
 
 
-def _blind_spot(metric: Metric) -> str:
-    example = "all values are higher" if metric.regression else "one class is far commoner"
+def _blind_spot(case: Case) -> str:
+    example = "all values are higher" if case.metric.regression else "one class is far commoner"
     return (
         "No check without labels can see a change in the answers that leaves no trace in the "
-        f"columns, as when {example} in the target for a reason that no column records. An audit "
-        "can: `raydax audit RUN --ask 50`."
+        f"{_subject(case)}, as when {example} in the target for a reason that they do not record. "
+        "An audit can: `raydax audit RUN --ask 50`."
     )

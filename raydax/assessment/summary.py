@@ -8,7 +8,7 @@ import numpy as np
 
 from raydax.assessment import sentences, verdict
 from raydax.assessment.audit import Audited, audit_summary
-from raydax.assessment.changes import changes
+from raydax.assessment.changes import changes, embedded_changes
 from raydax.assessment.draws import NO_AUDITS, Audits
 from raydax.assessment.estimate import Taught, estimate, is_fair_sample
 from raydax.assessment.graded import against_not_adapting, graded
@@ -110,7 +110,8 @@ def assessed(
         _names(model, predicted),
         count,
         grades,
-        changes(samples, {"source": source.features, "target": target.features}, model.ensemble),
+        changes(samples, {"source": source.features, "target": target.features}, model.ensemble)
+        | embedded_changes(own.encoder, source.features, target.readable),
         model.oracle,
         sources_of(source, target, signs.held_out),
     )

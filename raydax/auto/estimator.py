@@ -62,6 +62,10 @@ class AutoAdapter(BaseEstimator):
         allows. A limit that is too short for one trial and its model raises `InputError`.
     sampler : {"tpe", "random", "qmc"} or None
         How the settings after the method's start are drawn. None means the method's own way.
+    text, images : str, list of str or None
+        Columns of free text, and of pictures' paths, where that is not seen by itself.
+    text_model, image_model : str, list of str or None
+        The pretrained models for them, by a hub's name or a folder. See docs/media.md.
 
     Attributes
     ----------
@@ -121,6 +125,10 @@ class AutoAdapter(BaseEstimator):
         skip: str | Sequence[str] | None = None,
         sampler: str | None = None,
         time_limit: float | None = None,
+        text: str | Sequence[str] | None = None,
+        images: str | Sequence[str] | None = None,
+        text_model: str | Sequence[str] | None = None,
+        image_model: str | Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.task = task
@@ -135,6 +143,10 @@ class AutoAdapter(BaseEstimator):
         self.as_is = as_is
         self.recode = recode
         self.skip = skip
+        self.text = text
+        self.images = images
+        self.text_model = text_model
+        self.image_model = image_model
         self.time_limit = time_limit
         self.sampler = sampler
 
@@ -154,7 +166,7 @@ class AutoAdapter(BaseEstimator):
         Parameters
         ----------
         X : DataFrame or array of shape (n, D)
-            The source's rows. A data frame may hold text and empty cells.
+            The source's rows. A data frame may hold categories, text, pictures and empty cells.
         y : array of shape (n,) or (n, outputs)
             Their labels.
         X_target : DataFrame or array of shape (m, D)
@@ -392,7 +404,9 @@ class AutoAdapter(BaseEstimator):
         if self.task == "regression":
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         labels = [tidy(label) if isinstance(label, str) else label for label in np.ravel(y)]
-        return float(accuracy_score(labels, self.predict(X), sample_weight=sample_weight))
+        if None in (predicted := self.predict(X)).tolist():  # a broken picture counts as wrong
+            return float(np.average(predicted == np.array(labels, object), weights=sample_weight))
+        return float(accuracy_score(labels, predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -17,6 +17,7 @@ from raydax.spec.reading import ReadOptions
 
 GROUPS = {
     "Your own data": ("source", "target", "label", "id", "task", "domain", "group", "weight"),
+    "Pictures and text": ("images", "text", "image_model", "text_model"),
     "A benchmark": ("data", "data_dir", "pairs", "protocol", "splits", "per_class"),
     "What to search": (
         "methods",
@@ -28,7 +29,15 @@ GROUPS = {
         "scope",
         "seed",
     ),
-    "Results": ("out", "incumbent", "reference", "track", "tracking_uri", "experiment"),
+    "Results": (
+        "out",
+        "incumbent",
+        "reference",
+        "track",
+        "track_examples",
+        "tracking_uri",
+        "experiment",
+    ),
     "Time and machines": ("workers", "address", "time_limit", "trial_timeout"),
     "If a file needs explaining": tuple(ReadOptions.model_fields),
     "Options": tuple(Job.model_fields),
@@ -39,6 +48,9 @@ EXAMPLES = {
     ),
     "The same, from one table whose column `site` tells them apart": (
         "--data all.csv --domain site --source lab --target field --label species"
+    ),
+    "Learn from pictures in a folder for each class, to predict another folder": (
+        "--source lab/ --target field/ --out run"
     ),
     "Compare the usual methods on a benchmark that needs no download": "",
     "Compare three methods on two of its pairs, and test them against coral": (
@@ -60,7 +72,11 @@ def _metavar(annotation: Any) -> str:
 def _flag(name: str) -> inspect.Parameter:
     """Flags stay text here, so that `Job` checks them just as it checks a job file."""
     field = Job.model_fields[name]
-    default = "" if field.default in (None, []) else f" Default: {field.default}."
+    default = (
+        ""
+        if field.default in (None, []) or field.default is False
+        else f" Default: {field.default}."
+    )
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         help=f"{field.description}{default}",
@@ -69,7 +85,9 @@ def _flag(name: str) -> inspect.Parameter:
         rich_help_panel=next(title for title, names in GROUPS.items() if name in names),
     )
     repeats = list in map(get_origin, [field.annotation, *get_args(field.annotation)])
-    kind: Any = list[str] | None if repeats else str | None
+    kind: Any = (
+        list[str] | None if repeats else bool | None if field.annotation is bool else str | None
+    )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
     )

@@ -19,6 +19,7 @@ from raydax.data.roles import (
 from raydax.data.sides import (
     as_target,
     dataset_of,
+    encoded,
     labelled_part,
     source_of,
 )
@@ -78,15 +79,21 @@ class Sources:
             )
         offered = features_of(table, options)
         encoder, parsed = extended(self.encoder, offered, options, remarks)
-        features = encoder.encode(parsed, remarks)
-        check_target_rows(table.origin, len(table))
+        rows = encoded("target", parsed, encoder, remarks)
+        check_target_rows(table.origin, len(rows.readable_rows))
         assert self.domain.labels is not None
         check_target(
-            encoder, self.domain.features, self.domain.labels, offered, features, options, remarks
+            encoder,
+            self.domain.features,
+            self.domain.labels,
+            offered,
+            rows.features,
+            options,
+            remarks,
         )
         predictions = predictions_of(self.incumbent, target, options)
         incumbent = incumbent_of(table, predictions, self.domain.labels, options, remarks)
-        target = as_target(Domain("target", features), table, self.domain, options, remarks)
+        target = as_target(rows, table, self.domain, options, remarks)
         if target.known is not None:
             remarks.notes.append(
                 f"{table.origin}: {target.known.sum():,} of {len(table):,} rows have a label, "
@@ -152,7 +159,7 @@ def sources_in(whole: DomainTable, given: Sequence[str | None], options: ReadOpt
 
 def sources_of_arrays(X: Any, y: Any, options: ReadOptions, **by_row: Any) -> Sources:
     """`by_row` are the `groups`, `weights` and `domains` of the rows of `X`, or None."""
-    if y is None and not options.label:
+    if y is None and not (options.label or isinstance(X, str | Path)):
         raise InputError("y is None. Give the source's labels.")
     table, roles = table_of_arrays(X, y, "", options), {}
     for name, values in by_row.items():
@@ -201,6 +208,7 @@ def read_new_rows(
     table, remarks = open_table(path, "the input", options, encoder), remarks or Remarks()
     remarks.heeded |= heeded_by(table, options)
     ids = table.find(options.id) if options.id else None
+    ids = ids or (table.columns[0] if table.is_folder else None)
     if options.id and ids is None:
         remarks.notes.append(f"{table.origin} has no {options.id!r}, so the rows get no ids.")
     return encoder.encode(features_of(table, options), remarks), ids_as_typed(ids)

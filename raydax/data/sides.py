@@ -23,6 +23,7 @@ from raydax.features.decisions import ColumnRemarks
 from raydax.features.encoding import TableEncoder
 from raydax.features.fitting import fit_encoder
 from raydax.features.media import UNREADABLE, pinned_models
+from raydax.features.views import views_of
 from raydax.io.limits import check_limit
 from raydax.io.table import Remarks, Table, cell_text, counted, listing
 from raydax.io.unheeded import heeded_by, unheeded_reading
@@ -220,5 +221,6 @@ def dataset_of(
         notes=tuple(dict.fromkeys(remarks.notes)),
         warnings=(*dict.fromkeys(remarks.warnings), *unheeded),
         decisions=tuple(dict.fromkeys(remarks.decisions)),
+        views=views_of(encoder),
         models=pinned_models([raw for raw, _ in encoder.embedded]),
     )

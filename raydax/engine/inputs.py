@@ -15,9 +15,11 @@ from raydax.engine.methods import Methods, checked_methods
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
 from raydax.io.formats import legible
+from raydax.io.pictures import files_in
+from raydax.spec.conventions import CURRENT, Conventions, request
 from raydax.spec.job import Job
 from raydax.spec.locations import check_data_dir, check_uploaded
-from raydax.spec.reading import ReadOptions, Step
+from raydax.spec.reading import ReadOptions
 from raydax.store.manifest import FOLDER_OF_DOMAINS, OWN_FILES, InputFile
 
 if TYPE_CHECKING:
@@ -25,9 +27,8 @@ if TYPE_CHECKING:
 
 ARRAYS = ("X", "y", "X_target", "y_target", "groups", "weights", "domains")
 
-Steps = tuple[Step, ...]
-# A target's name, its job, its title, and what reads it given the steps to skip.
-_Target = tuple[str, Job, str, Callable[[Steps], "OwnData"]]
+# A target's name, its job, its title, and what reads it under some conventions.
+_Target = tuple[str, Job, str, Callable[[Conventions], "OwnData"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,13 @@ class Reader:
 
     job: with only this target. title: a name for people.
     origin: a benchmark's name, `OWN_FILES` or `FOLDER_OF_DOMAINS`.
-    data: given the steps of reading to skip. methods: the job's, given whether it is a regression.
+    data: given the conventions. methods: the job's, given whether it is a regression.
     """
 
     name: str
     job: Job
     title: str
-    data: Callable[[Steps], "Dataset | OwnData"]
+    data: Callable[[Conventions], "Dataset | OwnData"]
     origin: str
     methods: Callable[[bool], tuple[Methods, OwnCode]]
 
@@ -53,6 +54,9 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
     `objects` are arrays or frames given from Python, by the name of their argument.
     """
     own_data = has_own_data(job, objects)
+    folders = [Path(name).expanduser().is_dir() for name in job.targets]
+    if not (job.id or job.data) and folders and all(folders):
+        job = job.model_copy(update={"id": "id"})  # each picture's relative path
     methods = functools.cache(functools.partial(checked_methods, job, own_data))
     if own_data:
         targets, incumbent = _targets(job, objects), objects.get("incumbent")
@@ -73,16 +77,18 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
 
     path = Path(str(job.data)).expanduser()
 
-    def read(skip: Steps) -> Dataset:
-        return load_folder(path, read_options(job, skip))
+    def read(conventions: Conventions) -> Dataset:
+        return load_folder(path, read_options(job, conventions))
 
     return [Reader(path.resolve().name, job, path.resolve().name, read, FOLDER_OF_DOMAINS, methods)]
 
 
-def read_options(job: Job, skip: Steps = ()) -> ReadOptions:
-    """`skip`: the steps of reading that the conventions of the job's folder leave out."""
+def read_options(job: Job, conventions: Conventions = CURRENT) -> ReadOptions:
+    """The conventions of the job's folder leave out steps of reading, and pin the models."""
     given = job.model_dump(include=set(ReadOptions.model_fields))
-    return ReadOptions(**given | {"skip": list(dict.fromkeys([*job.skip, *skip]))})
+    for option in ("text_model", "image_model"):
+        given[option] = conventions.models.get(request(option, given[option]), given[option])
+    return ReadOptions(**given | {"skip": list(dict.fromkeys([*job.skip, *conventions.skip]))})
 
 
 def has_own_data(job: Job, objects: dict[str, Any]) -> bool:
@@ -112,6 +118,11 @@ def located(job: Job) -> dict[str, InputFile]:
                 path=str(path.absolute()),
                 sha256=_checksum(path.absolute(), path.stat().st_ctime_ns),
             )
+        elif name and path.is_dir():
+            names = repr(sorted(file.relative_to(path) for file in files_in(path))).encode()
+            files[role] = InputFile(
+                path=str(path.absolute()), sha256=hashlib.sha256(names).hexdigest()
+            )
     return files
 
 
@@ -130,12 +141,14 @@ def _targets(job: Job, objects: dict[str, Any]) -> list[_Target]:
     return _targets_apart(job, objects)
 
 
-def _once(read: Callable[[Steps], "Sources"], incumbent: Any) -> Callable[[Steps], "Sources"]:
-    """Read once for each list of steps, and rid of any source whose labels mean nothing."""
+def _once(
+    read: Callable[[Conventions], "Sources"], incumbent: Any
+) -> Callable[[Conventions], "Sources"]:
+    """Read once under each set of conventions, and rid of any source whose labels mean nothing."""
 
     @functools.cache
-    def sources(skip: Steps) -> "Sources":
-        if (found := replace(read(skip), incumbent=incumbent)).domain.sources is None:
+    def sources(conventions: Conventions) -> "Sources":
+        if (found := replace(read(conventions), incumbent=incumbent)).domain.sources is None:
             return found
         from raydax.assessment.contributions import screened
 
@@ -168,12 +181,15 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
     check_aligned("X_target", X_target, y_target=y_target)
     incumbent = predictions_of(objects.get("incumbent"), X_target, read_options(job))
     sources = _once(
-        lambda skip: sources_of_arrays(X, y, read_options(job, skip), **by_row), incumbent
+        lambda conventions: sources_of_arrays(X, y, read_options(job, conventions), **by_row),
+        incumbent,
     )
 
-    def read(skip: Steps) -> "OwnData":
-        options = sources(skip).options
-        return sources(skip).with_target(table_of_arrays(X_target, y_target, "_target", options))
+    def read(conventions: Conventions) -> "OwnData":
+        options = sources(conventions).options
+        return sources(conventions).with_target(
+            table_of_arrays(X_target, y_target, "_target", options)
+        )
 
     return "target", job, "arrays", read
 
@@ -191,10 +207,12 @@ def _targets_in_table(job: Job, table: Any, incumbent: Any) -> list[_Target]:
     for option, listed in (("--source", values), ("--target", names)):
         if not listed:
             whole.value(None, option)
-    sources = _once(lambda skip: sources_in(whole, values, read_options(job, skip)), incumbent)
+    sources = _once(
+        lambda conventions: sources_in(whole, values, read_options(job, conventions)), incumbent
+    )
 
-    def read(name: str, skip: Steps) -> "OwnData":
-        return sources(skip).with_part(whole, values, name)
+    def read(name: str, conventions: Conventions) -> "OwnData":
+        return sources(conventions).with_part(whole, values, name)
 
     title, jobs = _title(values), {n: job.model_copy(update={"target": n}) for n in names}
     return [(n, jobs[n], f"{title} to {n}", functools.partial(read, n)) for n in names]
@@ -202,6 +220,7 @@ def _targets_in_table(job: Job, table: Any, incumbent: Any) -> list[_Target]:
 
 def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
     from raydax.data.own import sources_from
+    from raydax.io.files import read_file
 
     given = {
         side: _named(side, objects[side]) if side in objects else _named_files(files)
@@ -215,12 +234,15 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
         _check_file(data)
     by_name = _told_apart(given["source"])
     sources = _once(
-        lambda skip: sources_from(by_name, read_options(job, skip)), objects.get("incumbent")
+        lambda conventions: sources_from(by_name, read_options(job, conventions)),
+        objects.get("incumbent"),
     )
 
-    def read(data: Any, skip: Steps) -> "OwnData":
+    def read(data: Any, conventions: Conventions) -> "OwnData":
         _check_file(data)
-        return sources(skip).with_target(data)
+        if isinstance(data, Path) and not data.is_file():  # before the source is embedded
+            data = read_file(data, read_options(job))
+        return sources(conventions).with_target(data)
 
     files = [] if "target" in objects else list(dict.fromkeys(job.targets))
     return [

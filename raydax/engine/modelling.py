@@ -50,15 +50,19 @@ def refitted(
     assert source.labels is not None
     labels = numbered(source.labels, task.kind == "regression")[1]
     ensemble = Ensemble(
-        [trial.setting for trial in trials], task.scaling, task.conventions.defaults, task.marks
+        [trial.setting for trial in trials],
+        task.scaling,
+        task.conventions.defaults,
+        task.marks,
+        task.views,
     )
     rows: np.ndarray | slice = slice(None)
     target_rows = rows
     if most:
         classes = labels if labels.ndim == 1 else None
         rows = search_rows(len(labels), problem.job.seed, classes, most)
-        target_rows = search_rows(len(target.features), problem.job.seed, None, most)
-    Xs, Xt = source.features[rows], target.features[target_rows]
+        target_rows = search_rows(len(target.readable_rows), problem.job.seed, None, most)
+    Xs, Xt = source.features[rows], target.readable[target_rows]
     by_row = source.weights, source.groups, source.sources
     weights, groups, sources = (None if values is None else values[rows] for values in by_row)
 

@@ -21,7 +21,7 @@ from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
 from raydax.methods.learners.base import Context
 from raydax.methods.registry import SOURCES_KEY, adapter_class
-from raydax.spec.conventions import CURRENT, Conventions
+from raydax.spec.conventions import CURRENT, Conventions, request
 from raydax.spec.job import DEFAULT_SPLITS, Job
 from raydax.spec.objectives import ORACLE
 from raydax.spec.reading import ReadOptions
@@ -137,8 +137,10 @@ def read_problem(
     job = reader.job
     if stored is None:
         reader.methods(job.regression)  # a slip in a space is refused before the slow reading
-    data = reader.data(conventions.skip)
+    data = reader.data(conventions)
     own, dataset = (data, data.dataset) if isinstance(data, OwnData) else (None, data)
+    pins = {request(option, getattr(job, option)): m for option, m in dataset.models.items()}
+    conventions = conventions.model_copy(update={"models": conventions.models | pins})
     if (regression := dataset.kind == "regression") and (own or not job.benchmark):
         job = job.model_copy(update={"task": "regression"})
     methods, code = reader.methods(job.regression) if stored is None else (stored, OwnCode())
@@ -164,7 +166,9 @@ def read_problem(
     )
     domains = {
         name: DomainRecord(
-            rows=len(d.features), columns=d.features.shape[1], features=fingerprint(d.features)
+            rows=len(d.features),
+            columns=d.features.shape[1],
+            features=d.contents or fingerprint(d.features),
         )
         for name, d in dataset.domains.items()
     }
@@ -186,7 +190,7 @@ def read_problem(
         task = tasks[names] = make_task(
             source.features if source.known is None else source.features[rows],
             labels,
-            target.features,
+            target.readable,
             name=source.name,
             per_class=per_class,
             context=context,
@@ -194,9 +198,10 @@ def read_problem(
             conventions=conventions,
             marks=dataset.marks,
             sources=source.sources,
+            views=dataset.views,
             **identity.model_dump(exclude={"data", "task", "scope"}),
         )
-        searched = search_rows(len(target.features), job.seed)
+        searched = target.readable_rows[search_rows(len(target.readable_rows), job.seed)]
         drawn = [searched[draw.target_rows] for draw in task.draws]
         truth = truth_of(target, classes, drawn)
         pairs[names] = Pair(
@@ -232,7 +237,7 @@ def read_problem(
     )
     if own:
         manifest.inputs, manifest.reading = located(job), _reading(own)
-    options = read_options(job, conventions.skip)
+    options = read_options(job, conventions)
     return Problem(reader.name, job, dataset, own, options, tasks, pairs, manifest, code)
 
 

@@ -152,7 +152,8 @@ class Run:
 
     @functools.cached_property
     def committee(self) -> Committee:
-        return Committee(self.chosen, self.problem.tasks[SIDES], self.problem.target.features)
+        target = self.problem.target
+        return Committee(self.chosen, self.problem.tasks[SIDES], target.features, target.unreadable)
 
     @property
     def chosen(self) -> Outcome:

@@ -225,9 +225,13 @@ def _opened(picture: Path | bytes, name: str) -> Iterator["Image"]:
         raise BrokenPicture("no such file")
     if (len(picture) if isinstance(picture, bytes) else picture.stat().st_size) > MAX_PICTURE_BYTES:
         raise too_large
-    file = io.BytesIO(picture) if isinstance(picture, bytes) else picture
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+        # Given a path, Pillow would map a TIFF into memory, and garble one that is turned.
+        with (
+            io.BytesIO(picture) if isinstance(picture, bytes) else picture.open("rb") as file,
+            warnings.catch_warnings(action="ignore"),
+            Image.open(file, formats=_FORMATS) as image,
+        ):
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             yield image

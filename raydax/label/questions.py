@@ -89,7 +89,8 @@ class Questions:
         table, options, own = target_table(self.problem), self.problem.options, self.problem.own
         assert own is not None
         hidden = filter(None, (options.id, options.domain, *options.incumbent))
-        columns = table.without(map(table.find, hidden)).columns
+        unread = (name for name in hidden if name not in own.encoder.columns)
+        columns = table.without(map(table.find, unread)).columns
         if len(columns) > MOST_COLUMNS:
             warn(f"The questions show {MOST_COLUMNS} of the target's {len(columns):,} columns.")
             kinds = own.encoder.columns

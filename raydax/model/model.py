@@ -13,6 +13,7 @@ from raydax.choosing.voting import confidence
 from raydax.data.own import read_new_rows
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
+from raydax.features.media import UNREADABLE
 from raydax.io.table import Remarks
 from raydax.model.columns import Gaps
 from raydax.model.drift import drift
@@ -90,14 +91,17 @@ class Model:
         Parameters
         ----------
         rows : DataFrame, array or path
-            Raw rows with the source's columns, or a file of them.
+            Raw rows with the source's columns, or a file or a folder of them.
 
         Returns
         -------
         ndarray of shape (m,) or (m, outputs)
-            Classes as the source gave them, or quantities.
+            Classes as the source gave them, or quantities. A broken picture gets None, or NaN.
         """
-        return self._as_given(self.ensemble.predict(self._read(rows)[0]).values)
+        features, _, gaps = self._read(rows)
+        return _blanked(
+            self._as_given(self.ensemble.predict(features).values), gaps, self.classes is None
+        )
 
     def predict_proba(self, rows: Any) -> np.ndarray:
         """The probability of each class. A regression raises `InputError`.
@@ -112,12 +116,13 @@ class Model:
         ndarray of shape (m, classes)
             In the order of `classes`, and calibrated on the source.
         """
-        if (probabilities := self.ensemble.predict(self._read(rows)[0]).probabilities) is None:
+        features, _, gaps = self._read(rows)
+        if (probabilities := self.ensemble.predict(features).probabilities) is None:
             raise InputError(
                 "only a model of classes has probabilities, and none whose search began in format "
                 "1; for those, search again with another --out"
             )
-        return probabilities
+        return _blanked(probabilities, gaps)
 
     def predict_table(self, rows: Any) -> pd.DataFrame:
         """The predictions, with how sure each is.
@@ -176,8 +181,14 @@ class Model:
                 unknown > RESTS_ON_UNKNOWN
             )
         table = pd.DataFrame(columns)
+        for name in table.columns.difference(["objective"]) if UNREADABLE in gaps else ():
+            if name == "unfamiliar":
+                table.loc[gaps[UNREADABLE], name] = True
+            else:
+                is_number = self.classes is None or name != "prediction"
+                table[name] = _blanked(table[name].to_numpy(), gaps, is_number)
         if ids is not None:
-            name = str(self.options.id)
+            name = self.options.id or "id"
             table.insert(0, f"id_{name}" if name in table else name, ids)
         return table
 
@@ -203,6 +214,8 @@ class Model:
         features, ids = read_new_rows(rows, self.encoder, self.options, remarks)
         if warning := self.drift_of(features, remarks):
             warnings.warn(warning, stacklevel=3)
+        for warning in remarks.warnings if UNREADABLE in remarks.gaps else ():
+            warnings.warn(warning, stacklevel=3)
         return features, ids, remarks.gaps
 
     def _as_given(self, values: np.ndarray) -> np.ndarray:
@@ -212,3 +225,11 @@ class Model:
 
     def _rounded(self, values: np.ndarray) -> np.ndarray:
         return np.round(values, OUTPUT_DIGITS - 1 - int(np.log10(self.ensemble.label_spread_)))
+
+
+def _blanked(values: np.ndarray, gaps: Gaps, are_numbers: bool = True) -> np.ndarray:
+    """With NaN, or None for a class, in the rows whose picture is broken."""
+    if UNREADABLE in gaps:
+        values = values.astype(float if are_numbers else object)
+        values[gaps[UNREADABLE]] = np.nan if are_numbers else None
+    return values

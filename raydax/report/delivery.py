@@ -17,6 +17,7 @@ from raydax.choosing.baselines import NOT_ADAPTING
 from raydax.choosing.decision import decide
 from raydax.choosing.outcome import Outcome, Selection
 from raydax.choosing.voting import confidence
+from raydax.report.examples import stored_examples
 from raydax.report.significance import Gain, paired_gain
 from raydax.store.folder import Folder, Search
 from raydax.store.manifest import Manifest
@@ -117,12 +118,17 @@ class Delivery:
     def quantities(self, kind: str) -> pd.DataFrame:
         """The columns of `prediction`, `low` or `high`, as (rows, outputs); or none of them."""
         columns = self.predictions.iloc[:, int(self.ids is not None) :]
-        return columns.filter(regex=f"^{kind}").astype(float)
+        return columns.filter(regex=f"^{kind}").replace("", np.nan).astype(float)
 
     @property
     def sureness(self) -> pd.Series:
         """The column `probability`, or without that `confidence`."""
-        return self.predictions.get("probability", self.predictions.confidence).astype(float)
+        column = self.predictions.get("probability", self.predictions.confidence)
+        return column.replace("", np.nan).astype(float)
+
+    @property
+    def examples(self) -> dict[str, list[dict[str, Any]]]:
+        return stored_examples(self._folder) if self.whole else {}
 
     @property
     def to_label(self) -> np.ndarray:

@@ -143,6 +143,7 @@ def render_page(
         charts=charts,
         looks=looks(manifest.methods),
         delivery=delivery,
+        examples=delivery and delivery.examples,
         summary=delivery and delivery.summary,
         no_summary=NO_SUMMARY,
         taught=findings.search.taught,

@@ -15,6 +15,7 @@ from raydax.engine.modelling import ungraded
 from raydax.engine.runs import Run
 from raydax.engine.studies.worker import one_thread
 from raydax.model.model import Model
+from raydax.report.examples import save_examples
 from raydax.spec.objectives import ORACLE
 from raydax.store import teaching
 from raydax.store.folder import Folder
@@ -93,6 +94,7 @@ def _write_model(
         folder.remove("disagreements.csv", "disagreements.xlsx")
     else:
         folder.write_table("disagreements.csv", disagreements(model, own, chosen.pair))
+    save_examples(folder, own, predictions)
     if model.assessment:
         folder.write("summary.json", model.assessment.encode())
     teaching.write_derived(folder.path, search.questions, search.taught)
@@ -142,7 +144,8 @@ def read_predictions(path: Path, id_column: bool, classes: np.ndarray | None) ->
     """predictions.csv. Ids and classes are read as text, which keeps `007` and `NA`."""
     texts = list(pd.read_csv(path, nrows=0).columns[:1]) if id_column else []
     kinds = dict.fromkeys(texts + ([] if classes is None else ["prediction"]), str)
-    table = pd.read_csv(path, dtype=kinds, keep_default_na=False)
+    empty = {name: [""] for name in pd.read_csv(path, nrows=0).columns if name not in kinds}
+    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=empty)
     if classes is not None:
         table["prediction"] = table.prediction.map({str(c): c for c in classes.tolist()})
     return table

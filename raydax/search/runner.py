@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from raydax.engine.budget import Budget
+from raydax.engine.cluster.mapping import has_cluster, on_workers
 from raydax.engine.execution import open_executor
 from raydax.engine.inputs import Reader, readers_of
 from raydax.engine.problem import Problem
@@ -13,6 +14,7 @@ from raydax.engine.runs import Run
 from raydax.engine.searching import Watcher, search
 from raydax.engine.studies.study import Study
 from raydax.errors import InputError, SearchError
+from raydax.features.vectors import embedding_on
 from raydax.report.targets import rank_again, standing_of, write_ranking
 from raydax.search import placing
 from raydax.search.on_disk import OnDisk, TargetFolder, explained
@@ -30,7 +32,8 @@ def run_job(
     job: Job, objects: dict[str, Any], budget: Budget, tracker: Tracker | None, quiet: bool
 ) -> Result:
     """`objects` are arrays or frames given from Python, by the name of their argument."""
-    with budget.reading():
+    workers = functools.partial(on_workers, job) if has_cluster(job) else None
+    with embedding_on(workers, quiet), budget.reading():
         readers = readers_of(job, objects)
         several = placing.is_several(job, objects, readers)
         out, first = (
@@ -45,7 +48,8 @@ def run_job(
         executor = open_executor(job, first.code, shown.terminal.note)
         del first
         try:
-            search(shown.runs, executor, budget, shown)
+            with embedding_on(workers, quiet):  # further targets are read as their turn comes
+                search(shown.runs, executor, budget, shown)
             notices = shown.rank()
             shown.step("logging to MLflow")
             tracked = tracker.finish() if tracker else None

@@ -142,7 +142,7 @@ def _files(manifest: Manifest, moved: dict[str, list[Path]]) -> dict[str, Any]:
     def found(role: str, place: int, typed: str | None) -> Path:
         recorded = manifest.inputs.get(f"{role} {place + 1}" if place else role)
         places = [Path(p).expanduser() for p in (recorded and recorded.path, typed) if p]
-        if file := next(filter(Path.is_file, places), None):
+        if file := next(filter(Path.exists, places), None):
             return file
         lost = f"{places[0]} is no longer there" if places else "its data came from Python"
         raise InputError(

@@ -30,21 +30,22 @@ class Job(ReadOptions):
 
     data: str | None = Field(
         None,
-        description=f"A benchmark ({', '.join(DOMAINS)}), a folder with a file per domain, or one "
-        "table with a --domain column. Default: digits.",
+        description=f"A benchmark ({', '.join(DOMAINS)}), a folder with a file or a folder of "
+        "pictures per domain, or one table with a --domain column. Default: digits.",
     )
     data_dir: Path | None = Field(
         None, description="Where benchmarks are kept. Default: RAYDAX_DATA, or your cache folder."
     )
     source: str | list[str] | None = Field(
         None,
-        description="Your labelled file; repeat the option for several. With --domain, the "
-        "sources' values in that column, as in a,b.",
+        description="Your labelled file, or a folder with a folder of pictures for each class; "
+        "repeat the option for several. With --domain, the sources' values in that column, as "
+        "in a,b.",
     )
     target: str | list[str] | None = Field(
         None,
-        description="The file to predict; repeat the option for several. With --domain, the "
-        "targets' values in that column, as in c,d.",
+        description="The file or the folder of pictures to predict; repeat the option for "
+        "several. With --domain, the targets' values in that column, as in c,d.",
     )
     methods: list[str] = Field(
         [],
@@ -140,6 +141,9 @@ class Job(ReadOptions):
         "studies",
         description="An MLflow run for each study (a method on a pair), also for each trial "
         "(a setting), or none.",
+    )
+    track_examples: bool = Field(
+        False, description="Leave the examples of your pictures and text in MLflow's report."
     )
     out: Path | None = Field(
         None,

@@ -1,5 +1,6 @@
 """A study's stored trials, made ready to ask for labels and to learn from them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -30,16 +31,20 @@ class Committee:
     """The experts are `trials`, with the ensemble's members first, and then a ridge of the source.
 
     target: all of its rows (M, D), of which trials predicted the `sample`.
+    unreadable: as in `Domain`.
     It reads the trials and their label-free scores, and never a label of the target's file.
     """
 
-    def __init__(self, outcome: Outcome, task: Task, target: np.ndarray) -> None:
+    def __init__(
+        self, outcome: Outcome, task: Task, target: np.ndarray, unreadable: Sequence[int] = ()
+    ) -> None:
         if outcome.objective == ORACLE:
             raise InputError(
                 "target labels steered this search, so it neither asks for labels nor learns from "
                 "them; search again without --objective oracle"
             )
         self.outcome, self.task, self.target = outcome, task, target
+        self.unreadable = unreadable
         self.pair, self.sample = outcome.pair, outcome.pair.target_rows[0]
         values, members = outcome.objective_values, outcome.members
         ranked = sorted(values, key=lambda number: -values[number])

@@ -40,7 +40,7 @@ class Posterior:
         """The untaught rows most worth labelling, best first; fewer if there are no more."""
         committee = self.committee
         order = np.random.default_rng(0).permutation(len(committee.target))
-        order = order[~np.isin(order, self.all_rows)]
+        order = order[~np.isin(order, [*self.all_rows, *committee.unreadable])]
         order = order if among is None else order[np.isin(order, among)]
         order = order[np.argsort(~np.isin(order, committee.sample), kind="stable")]
         pool = order[:CANDIDATES]

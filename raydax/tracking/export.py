@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import yaml
 
+from raydax.features.tfidf import TFIDF
 from raydax.store.folder import Folder
 from raydax.store.model import MODEL_FILE, foreign_types, model_files
 
@@ -47,7 +48,7 @@ def write_model(folder: Folder, model: "Model", predictions: pd.DataFrame) -> No
     whole = [folder.write(f"model/{name}", data) for name, data in model_files(model).items()]
     # The types are trusted, as the user's own estimators have just been fitted.
     types = foreign_types(folder.path / "model") if all(whole) else []
-    files = _environment({name.partition(".")[0] for name in types})
+    files = _environment({name.partition(".")[0] for name in types}, _for_embedding(model))
     whole += [folder.write(f"model/{name}", data) for name, data in files.items()]
     # Last, and only over files that are all ours: it is what makes MLflow run them.
     if all(whole):
@@ -63,7 +64,11 @@ def _description(model: "Model", predictions: pd.DataFrame, types: list[str]) ->
     `string`, names that are numbers, or CSV for columns of any type.
     """
     outputs = [
-        {"type": _OUTPUT_TYPES.get(cells.dtype.kind, "string"), "name": name, "required": True}
+        {
+            "type": _OUTPUT_TYPES.get(cells.dropna().infer_objects().dtype.kind, "string"),
+            "name": name,
+            "required": True,
+        }
         for name, cells in predictions.items()
     ]
     config: dict[str, Any] = {"trusted": types, "empty_texts": _empty_texts(model)}
@@ -91,15 +96,21 @@ def _empty_texts(model: "Model") -> dict[str, list[str]]:
     found = {
         name: [text for text in ("", *_READ_AS_EMPTY) if f"{name}={text}" in features]
         for name, kind in model.encoder.columns.items()
-        if kind != "number"
+        if kind == "category"
     }
     return {name: texts for name, texts in found.items() if any(texts)}
 
 
-def _environment(modules: set[str]) -> dict[str, bytes]:
+def _for_embedding(model: "Model") -> list[str]:
+    """The packages. A pretrained model itself is fetched by its name and revision."""
+    names = {name for raw, _ in model.encoder.embedded for name in raw.model_names}
+    return ["pillow", "torch", "tqdm", "transformers"] if names - {TFIDF} else []
+
+
+def _environment(modules: set[str], packages: list[str]) -> dict[str, bytes]:
     """The loader, the code that travels with the model, and the packages to install for it."""
     listed, carried = _sorted_modules(modules)
-    requirements = [_pinned(name) for name in sorted({*REQUIREMENTS, *listed})]
+    requirements = [_pinned(name) for name in sorted({*REQUIREMENTS, *listed, *packages})]
     python = platform.python_version()
     virtualenv = {"python": python, "build_dependencies": ["pip"]}
     conda = {"name": "raydax-model", "channels": ["conda-forge"]}
@@ -144,7 +155,8 @@ def _is_installable(distribution: metadata.Distribution) -> bool:
 
 def _pinned(name: str) -> str:
     with contextlib.suppress(metadata.PackageNotFoundError):
-        return f"{name}=={metadata.version(name)}"
+        # No index has a local build, such as PyTorch's +cpu.
+        return f"{name}=={metadata.version(name).partition('+')[0]}"
     return name
 
 

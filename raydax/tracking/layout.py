@@ -110,7 +110,7 @@ class Layout:
             yield from self._trial_runs(outcome)
 
     def report_run(
-        self, files: Mapping[str, Path], summary: Mapping[str, Any] | None = None
+        self, files: Mapping[str, Path | bytes], summary: Mapping[str, Any] | None = None
     ) -> RunPlan:
         """The one run that holds the search's files, and the verdict of its `summary`."""
         tags = self._tags | {"level": "report", ORDER_TAG: "0"}

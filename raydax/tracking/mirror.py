@@ -12,6 +12,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import LoggedModelOutput
 
 from raydax.report.delivery import SUMMARY, current_summary
+from raydax.report.examples import without_examples
 from raydax.store.folder import Folder, Search
 from raydax.store.manifest import Manifest
 from raydax.store.owned import MANIFEST, is_output
@@ -175,7 +176,9 @@ class _SearchMirror:
         for plan in methods:
             runs.end(plan.key, plan.status)
         summary = current_summary(self._folder, search.manifest) if search.delivered else None
-        files = {name: path for name, path in own.items() if not name.startswith(MODEL)}
+        files: dict[str, Path | bytes] = {n: p for n, p in own.items() if not n.startswith(MODEL)}
+        if "report.html" in own and not search.manifest.job.get("track_examples"):
+            files["report.html"] = without_examples(own["report.html"].read_bytes())
         report = layout.report_run(files, summary)
         if any(is_output(name) and name not in files for name in runs.artifacts(REPORT_KEY)):
             runs.delete(REPORT_KEY)

@@ -23,9 +23,26 @@ class Predictor:
             rows = _as_rows(rows)
             if isinstance(rows, pd.DataFrame) and "mlflow.pyfunc.scoring_server" in sys.modules:
                 rows = self._as_sent(rows.copy())
+            if "mlflow.pyfunc.scoring_server.app" in sys.modules and self.model.encoder.embedded:
+                self._check_request(rows)
             return self.model.predict_table(rows)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from error
+
+    def _check_request(self, rows: Any) -> None:
+        """A server's clients may neither read its files nor fill its disk."""
+        from raydax.io.frames import as_table
+        from raydax.io.pictures import pictures_in
+
+        os.environ.setdefault("RAYDAX_CACHE", "off")
+        encoder = self.model.encoder
+        for raw, column in zip(
+            encoder.used, encoder.match(as_table(rows, "the input")), strict=True
+        ):
+            if raw.kind == "pictures" and any(isinstance(p, Path) for p in pictures_in(column)):
+                raise MlflowException.invalid_parameter_value(
+                    f"Column {column.name!r}: send each picture's bytes in base64, not its path."
+                )
 
     def _as_sent(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Undo the guesses of MLflow's server, whose CSV parser reads 007 as 7 and NA as empty."""

@@ -184,7 +184,8 @@ def _graded(delivery: Delivery) -> Entry:
 
 
 def _class_shares(canvas: Canvas, delivery: Delivery) -> Chart:
-    labels = delivery.classes[delivery.pair.source_labels], delivery.predictions.prediction
+    predicted = delivery.predictions.prediction[delivery.sureness.notna()]
+    labels = delivery.classes[delivery.pair.source_labels], predicted
     counts = {n: pd.Series(side).value_counts() for n, side in zip(_LABELS, labels, strict=True)}
     counts[_LABELS[0]] = counts[_LABELS[0]].reindex(delivery.classes)
     if recall := _graded(delivery).get("recall"):
@@ -207,7 +208,7 @@ def label_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
     if not delivery.outputs:
         yield _class_shares(canvas, delivery)
     for place, name in enumerate(delivery.outputs[:MOST_OUTPUTS]):
-        predicted = delivery.quantities("prediction").to_numpy()
+        predicted = delivery.quantities("prediction").dropna().to_numpy()
         sides = delivery.pair.source_labels[:, place], predicted[:, place]
         edges = np.histogram_bin_edges(np.concatenate(sides), 20)
         shares = [np.histogram(values, edges)[0] / len(values) for values in sides]
@@ -219,7 +220,7 @@ def label_charts(canvas: Canvas, delivery: Delivery) -> Iterator[Chart]:
 
 def sureness(canvas: Canvas, delivery: Delivery) -> Chart:
     """The spread of the column `probability`, or without that of `confidence`."""
-    name, values = str(delivery.sureness.name), delivery.sureness.to_numpy()
+    name, values = str(delivery.sureness.name), delivery.sureness.dropna().to_numpy()
     if name == "probability":
         title = "How sure the model is"
         caption = (

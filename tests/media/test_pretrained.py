@@ -1,0 +1,170 @@
+"""With the real default models. Skipped without the extras."""
+
+import base64
+import json
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from raydax import AutoAdapter
+from raydax.data.own import load_arrays
+from raydax.errors import InputError
+from raydax.features.media import IMAGE_MODEL, TEXT_MODEL
+from raydax.predict import load_model
+from raydax.spec.reading import ReadOptions
+
+pytestmark = pytest.mark.usefixtures("extras")
+QUICK = {"methods": "auto", "trials": 4}
+
+
+@pytest.mark.charts
+def test_folders_of_pictures_from_the_search_to_mlflows_model(search, albums, tmp_path, png, drawn):
+    lab, field = albums
+    clean = search(source=lab, target=field, out=tmp_path / "clean", **QUICK).predictions
+    assert clean.id.str.partition("/")[0].tolist() == clean.prediction.tolist()
+    (lab / "ellipse/cut.png").write_bytes(png(drawn("ellipse", 0))[:200])
+    (field / "ellipse/03 empty.JPG").touch()
+    result = search(source=lab, target=field, **QUICK)
+    assert "'ellipse/cut.png' (damaged)" in " ".join(result.warnings)
+    table = result.predictions.set_index("id")
+    assert pd.isna(table.loc["ellipse/03 empty.JPG", ["prediction", "probability"]]).all()
+    rest = table.drop("ellipse/03 empty.JPG")
+    assert np.allclose(rest.p_ellipse, clean.p_ellipse, atol=1e-4)
+    assert table.index.get_loc("ellipse/03 empty.JPG") not in result.ask(19)
+
+    page = (result.out / "report.html").read_text()
+    assert page.count("data:image/jpeg") >= 30
+    assert not re.search(r"image \d", page + json.dumps(result.model.summary))
+    (pinned,) = result.model.summary["embedded"][0]["models"]
+    assert re.fullmatch(rf"{IMAGE_MODEL}@[0-9a-f]{{40}}", pinned)
+    assert pinned in (result.out / "search.yaml").read_text()
+
+    files = [field / name for name in table.index]
+    with pytest.warns(UserWarning, match="1 picture cannot be read"):
+        predicted = load_model(result.out).predict(field)
+    assert predicted.tolist() == [None if pd.isna(name) else name for name in table.prediction]
+    served = mlflow.pyfunc.load_model(result.out / "model")
+    for cell in (str(files[-1]), base64.b64encode(files[-1].read_bytes()).decode()):
+        assert served.predict(pd.DataFrame({"photo": [cell]})).prediction[0] == "rectangle"
+    assert "transformers==" in (result.out / "model/requirements.txt").read_text()
+
+
+def test_a_second_search_needs_no_model_and_a_lost_cache_loses_no_trial(
+    search, albums, tmp_path, cache
+):
+    lab, field = albums
+    first = search(source=lab, target=field, **QUICK)
+    shutil.copytree(field, tmp_path / "renamed")
+    program = (
+        "import sys; from raydax import AutoAdapter; "
+        "AutoAdapter(trials=1).fit(sys.argv[1], None, X_target=sys.argv[2]); "
+        "sys.exit('transformers' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, lab, tmp_path / "renamed"], check=True)
+    # As another machine would compute them: equal but for the last bits.
+    for file in cache.glob("pictures-*"):
+        with sqlite3.connect(file) as database:
+            database.create_function(
+                "nudged", 1, lambda data: np.nextafter(np.frombuffer(data, "<f4"), 9).tobytes()
+            )
+            database.execute("UPDATE vectors SET data = nudged(data)")
+    again = search(source=lab, target=field, **QUICK)
+    assert again.trials.seconds.tolist() == first.trials.seconds.tolist()
+
+
+def test_a_folder_of_domains_is_a_benchmark(search, albums):
+    results = search(data=albums[0].parent, methods="none", trials=1).results
+    assert set(zip(results.source, results.target, strict=True)) == {
+        ("lab", "field"),
+        ("field", "lab"),
+    }
+    assert results["mean"].min() > 80
+
+
+def test_vectors_are_those_of_the_library(drawn):
+    import torch
+    from transformers import AutoModel
+
+    images = [drawn(shape, 0, size=112) for shape in ("ellipse", "rectangle")]
+    ours = load_arrays(images, [0, 1], images).dataset.domains["source"].features
+    pixels = (np.stack(images) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    with torch.no_grad():
+        theirs = AutoModel.from_pretrained(IMAGE_MODEL)(torch.tensor(pixels).float().movedim(3, 1))
+    assert np.allclose(ours[:, :384], theirs.pooler_output, atol=1e-3)
+    assert np.allclose(ours[:, 384:], theirs.last_hidden_state[:, 1:].mean(1), atol=1e-3)
+
+
+def test_another_language_is_understood_and_tfidf_competes(tickets):
+    source = tickets[0]
+    german = {
+        "billing": ("die Rechnung", "die Zahlung", "die Rückerstattung"),
+        "login": ("das Passwort", "der Benutzername", "das Kennwort"),
+        "shipping": ("das Paket", "die Lieferung", "der Kurier"),
+    }
+    ends = ("stimmt nicht", "fehlt noch immer", "macht mir heute Ärger")
+    target = pd.DataFrame(
+        [(f"{word} {end}", topic) for topic in german for word in german[topic] for end in ends],
+        columns=["ticket", "topic"],
+    )
+    model = AutoAdapter(trials=12).fit(
+        source[["ticket"]], source.topic, X_target=target[["ticket"]]
+    )
+    assert model.score(target[["ticket"]], target.topic) > 0.9
+    assert model.model_.encoder.embedded[0][0].model_names == [TEXT_MODEL, "tfidf"]
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """Saves a convolutional network, too small and untrained to know anything, in a folder."""
+    import torch
+    from transformers import ResNetConfig, ResNetModel
+
+    def saved(name, seed):
+        torch.manual_seed(seed)
+        config = ResNetConfig(embedding_size=4, hidden_sizes=[8], depths=[1], layer_type="basic")
+        ResNetModel(config).save_pretrained(tmp_path / name)
+        return str(tmp_path / name)
+
+    return saved
+
+
+def test_several_models_are_searched_over(search, albums, tiny):
+    models = [tiny("tiny", 0), IMAGE_MODEL]
+    result = search(
+        source=albums[0], target=albums[1], image_model=models, methods="auto", trials=24
+    )
+    assert set(result.trials.embedding) == {"all", *models}
+    assert (result.predictions.id.str.partition("/")[0] == result.predictions.prediction).all()
+    widths = {p.scaler_.n_features_in_ for p in result.model.ensemble.pipelines_}
+    assert widths <= {8, 768, 776}
+
+
+def test_a_model_that_has_changed_or_needs_its_own_code_is_refused(albums, tiny, tmp_path):
+    options = ReadOptions(image_model=[tiny("tiny", 1)])
+    encoder = load_arrays(albums[0], None, albums[1], options=options).encoder
+    encoder.transform([Image.new("RGB", (9, 9), "red")])
+    folder = tmp_path / "own"
+    shutil.copytree(tiny("tiny", 2), folder)
+    program = (
+        "import json, sys, PIL.Image; from raydax.features.encoding import TableEncoder as E; "
+    )
+    program += "E.from_dict(json.loads(sys.argv[1])).transform([PIL.Image.new('RGB', (9, 9))])"
+    ran = subprocess.run(
+        [sys.executable, "-c", program, json.dumps(encoder.to_dict())], capture_output=True
+    )
+    assert b"no longer holds the model that the search used" in ran.stderr
+
+    own = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
+    (folder / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": own}))
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match="needs code of its own"):
+        load_arrays(albums[0], None, albums[1], options=ReadOptions(image_model=[str(folder)]))
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,89 @@
+"""Free text, through TF-IDF: what the core install does."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+from mlflow.artifacts import load_text
+
+from raydax import AutoAdapter
+from raydax.data.own import load_arrays
+from raydax.predict import load_model
+from raydax.spec.reading import ReadOptions
+
+QUICK = {"text_model": "tfidf", "trials": 4}
+
+
+def test_sentences_are_text_and_names_and_answers_are_not(tickets):
+    rows = np.arange(60)
+    table = tickets[0].assign(
+        name=[f"Ann Lee{row}" for row in rows],
+        answer=np.array(["I do not agree with this", "I fully agree with all this"])[rows % 2],
+        chinese=[f"我的包裹还没有送到{row}" for row in rows],
+        photo=[f"my old holiday photo {row}.jpg" for row in rows],
+    )
+    labels = table.pop("topic")
+
+    def kinds(**options):
+        options = ReadOptions(text_model=["tfidf"], **options)
+        return load_arrays(table, labels, table, options=options).encoder.columns
+
+    assert kinds() == {"ticket": "text", "wait": "number", "answer": "category", "chinese": "text"}
+    assert kinds(text=["name"])["name"] == "text"
+    assert "text" not in kinds(skip=["text"]).values()
+
+
+def test_a_list_of_sentences_is_learnt_and_saved_without_its_words(tickets, tmp_path):
+    source, target = tickets
+    model = AutoAdapter(**QUICK).fit(list(source.ticket), source.topic, X_target=target.ticket)
+    model.save(tmp_path)
+    assert load_model(tmp_path).predict(list(target.ticket)).tolist() == target.topic.tolist()
+    with zipfile.ZipFile(tmp_path / "model.skops") as archive:
+        assert not any(b"invoice" in archive.read(name) for name in archive.namelist())
+
+
+def test_a_number_is_not_lost_beside_text(tickets):
+    source, target = (desk.drop(columns="topic") for desk in tickets)
+    model = AutoAdapter(text_model="tfidf", trials=12).fit(source, source.wait > 0, X_target=target)
+    assert model.score(target, target.wait > 0) > 0.85
+
+
+def test_long_text_is_cut_with_a_note(tickets):
+    source, target = tickets
+    target.loc[:1, "ticket"] = ["parcel " * 286 + end for end in ("invoice " * 50, "token")]
+    data = load_arrays(
+        source[["ticket"]], source.topic, target, options=ReadOptions(text_model=["tfidf"])
+    ).dataset
+    assert np.array_equal(*data.domains["target"].features[:2])
+    assert any("cut 2 long texts to the first 2,000 characters" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_examples_are_in_the_report_and_go_to_mlflow_only_if_asked(
+    search, tickets, tmp_path, asked
+):
+    source, target = tickets
+    source["ticket"] = "<!--/examples--><b> " + source.ticket
+    uri = f"sqlite:///{tmp_path}/mlflow.db"
+    tracked = {"track": "studies", "tracking_uri": uri, "experiment": "desk"}
+    result = search(
+        source=source,
+        target=target,
+        label="topic",
+        methods="none",
+        track_examples=asked,
+        **tracked | QUICK,
+    )
+    page = (result.out / "report.html").read_text()
+    assert "&lt;b&gt; Please check the" in page
+    assert "urgent: no" in page
+    assert "ticket 1" not in page
+    client = MlflowClient(uri)
+    experiment = client.get_experiment_by_name("desk").experiment_id
+    (report,) = client.search_runs([experiment], "tags.level = 'report'")
+    assert (load_text(f"{report.info.artifact_uri}/report.html") == page) == asked
+    stored = [file.read_bytes() for file in (tmp_path / "mlruns").rglob("*") if file.is_file()]
+    assert any(b"Please check" in each or b"urgent: no" in each for each in stored) == asked
+    assert pd.read_csv(result.out / "trials.csv").embedding.isin(["all", "none"]).all()
