@@ -23,10 +23,11 @@ GRACE_SECONDS = 3.0
 PROBE_SECONDS = 0.004
 REPORT_SECONDS = 2.5
 ASSESSING_SECONDS = 0.3
+MODEL_SECONDS = 1.0
 STUDY_SECONDS = 0.06
 TRIAL_SECONDS = 0.002
 TRIAL_RUN_SECONDS = 0.03  # under --track trials
-CELL_SECONDS = 0.6e-6  # of predictions.csv
+CELL_SECONDS = 1e-6  # of predictions.csv
 # As shares of a trial's own time: reading and weighing its answers, fitting it once more, and
 # predicting as many rows as it did.
 CHOOSING, FITTING, PREDICTING = 0.02, 0.85, 0.08
@@ -111,7 +112,7 @@ class Budget:
         if self.writes and problem.own:
             (pair,) = problem.pairs.values()
             columns = 3 * pair.source_labels.shape[1] if pair.classes is None else len(pair.classes)
-            seconds += CELL_SECONDS * len(problem.target.features) * (columns + 4)
+            seconds += MODEL_SECONDS + CELL_SECONDS * len(problem.target.features) * (columns + 4)
         return self.pace * seconds
 
     def after_trials(self, problem: "Problem", studies: Sequence["Study"]) -> tuple[float, float]:

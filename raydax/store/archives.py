@@ -84,14 +84,14 @@ def read_archive(path: Path) -> tuple[Any, dict[str, np.ndarray]] | None:
 
 def write_batch(path: Path, trials: Sequence[Trial]) -> None:
     header = [{name: getattr(trial, name) for name in TRIAL_FIELDS} for trial in trials]
-    complete = [trial.predictions for trial in trials if trial.complete]
-    scores = {
-        f"{name} {trial.number}": array
-        for trial in trials
-        for name in SCORE_FIELDS
-        if (array := getattr(trial, name)) is not None
-    }
-    write_archive(path, header, {"predictions": np.array(complete), **scores})
+    complete = [trial for trial in trials if trial.complete]
+    arrays = {"predictions": np.array([trial.predictions for trial in complete])}
+    for name in SCORE_FIELDS:
+        own = {f"{name} {t.number}": a for t in complete if (a := getattr(t, name)) is not None}
+        # Each member of a zip costs time, so they are stacked where they can be.
+        alike = len(own) == len(complete) and len({(a.shape, a.dtype) for a in own.values()}) == 1
+        arrays |= {name: np.stack(list(own.values()))} if alike else own
+    write_archive(path, header, arrays)
 
 
 def read_batch(path: Path) -> list[Trial]:
@@ -99,10 +99,10 @@ def read_batch(path: Path) -> list[Trial]:
     if (archive := read_archive(path)) is None:
         return []
     header, arrays = archive
-    predictions = iter(arrays["predictions"])
-    for fields in (fields for fields in header if not fields["reason"]):
-        fields["predictions"] = next(predictions)
-        fields |= {name: arrays.get(f"{name} {fields['number']}") for name in SCORE_FIELDS}
+    for place, fields in enumerate(fields for fields in header if not fields["reason"]):
+        for name in ("predictions", *SCORE_FIELDS):
+            own = arrays.get(f"{name} {fields['number']}")
+            fields[name] = arrays[name][place] if name in arrays else own
     return [Trial(**fields) for fields in header]
 
 

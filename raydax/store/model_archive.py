@@ -3,15 +3,15 @@
 A node names its type, and the skops loader that makes it. Nodes with one `__id__` are one object.
 """
 
+import importlib
 import io
 import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
-
-import skops.io
 
 from raydax.errors import InputError
 from raydax.migrate.models import class_name
@@ -27,6 +27,11 @@ MAX_GROWTH = 50
 SCHEMA_GROWTH = 8  # from JSON text to Python's objects
 
 
+def _skops() -> ModuleType:
+    """It imports every estimator of scikit-learn, which a search with no model can do without."""
+    return importlib.import_module("skops.io")
+
+
 def type_name(node: Node) -> str:
     return f"{node['__module__']}.{node['__class__']}"
 
@@ -38,7 +43,7 @@ class Archive:
 
     @classmethod
     def of(cls, content: dict[str, Any]) -> Self:
-        with zipfile.ZipFile(io.BytesIO(skops.io.dumps(content))) as source:
+        with zipfile.ZipFile(io.BytesIO(_skops().dumps(content))) as source:
             files = {name: source.read(name) for name in source.namelist()}
         archive = cls(json.loads(files.pop(SCHEMA)), files)
         for node in archive.nodes():
@@ -136,7 +141,7 @@ class Archive:
     def unknown_types(self) -> list[str]:
         """Those that skops does not trust by itself. Nothing is imported."""
         hollow = Archive(self.schema, dict.fromkeys(self.files, b""))
-        return skops.io.get_untrusted_types(data=hollow._zipped())
+        return _skops().get_untrusted_types(data=hollow._zipped())
 
     def load(self, trusted: Sequence[str]) -> tuple[dict[str, Any], list[Any]]:
         """The content, and every object and sparse matrix in it, however deep."""
@@ -144,7 +149,7 @@ class Archive:
         mentions = [{"__id__": n["__id__"]} for n in self.nodes() if n["__loader__"] in loaders]
         both = _list_node([self.schema, _list_node(mentions)])
         both["protocol"] = self.schema["protocol"]
-        content, objects = skops.io.loads(Archive(both, self.files)._zipped(), trusted=trusted)
+        content, objects = _skops().loads(Archive(both, self.files)._zipped(), trusted=trusted)
         return content, objects
 
     def _loaded_bytes(self) -> int:

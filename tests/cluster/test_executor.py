@@ -5,11 +5,14 @@ import functools
 import os
 import signal
 import socket
+import threading
+import warnings
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+from threadpoolctl import threadpool_info
 
 from raydax.engine.cluster.messages import StoredArrays
 from raydax.engine.execution import open_executor
@@ -17,6 +20,7 @@ from raydax.engine.studies.driver import InProcess, drive
 from raydax.engine.studies.study import Lane, Study
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError, SearchError
+from raydax.methods import GCA
 from raydax.spec.job import Job
 from raydax.spec.space import load_space
 from raydax.trials.task import make_task
@@ -89,6 +93,20 @@ def test_workers_take_over_from_the_driver_and_also_make_calls(scratch, monkeypa
         with pytest.raises(SearchError, match="3 attempts of 3: it crashed"):
             result(executor, signal.raise_signal, signal.SIGKILL)
     assert list(scratch.iterdir()) == []
+
+
+def test_while_ray_starts_two_threads_give_the_trials_of_one(scratch, tmp_path, monkeypatch):
+    (tmp_path / "ray.py").write_text("import time; time.sleep(3600)")
+    monkeypatch.syspath_prepend(tmp_path)
+    expected, threads, fit = searched(InProcess()), set(), GCA.fit
+    monkeypatch.setattr(
+        GCA, "fit", lambda *a, **k: (threads.add(threading.get_ident()), fit(*a, **k))[1]
+    )
+    before = threading.active_count(), list(warnings.filters), threadpool_info()
+    with executor_with(workers=2) as executor:
+        assert searched(executor) == expected
+    assert len(threads) == 2
+    assert (threading.active_count(), warnings.filters, threadpool_info()) == before
 
 
 def test_the_store_keeps_an_array_as_long_as_the_driver_has_an_equal_one():

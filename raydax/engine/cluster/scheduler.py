@@ -18,9 +18,10 @@ import joblib
 from raydax.engine.cluster import link
 from raydax.engine.cluster.affinity import Attempt, Backlog
 from raydax.engine.cluster.messages import StoredArrays, request
+from raydax.engine.cluster.stand_in import StandIn
 from raydax.engine.cluster.throttle import Throttle
 from raydax.engine.cluster.worker import installer, run_work
-from raydax.engine.studies.driver import Call, Finished, InProcess
+from raydax.engine.studies.driver import Call, Finished
 from raydax.engine.studies.failures import WORKER_DIED, lacked_memory
 from raydax.engine.studies.study import Work
 from raydax.engine.studies.worker import GRACE_SECONDS, timeout_message
@@ -40,9 +41,9 @@ WAIT_SECONDS = 0.25
 QUICK_SECONDS = 1.0
 # After this long without work, a worker gives its CPU back to a shared cluster.
 IDLE_SECONDS = 30.0
-# Two cores are taken at first by the driver's trials and by MLflow's start. Ray's start would slow
-# both, so there it waits this long, unless --workers asks for workers.
-DELAY_SECONDS = 5.0
+# The driver's own two threads nearly fill two cores, and Ray's start would take as much as it gains
+# in this long. So there it waits, unless --workers asks for workers.
+DELAY_SECONDS = 30.0
 # Under a shorter time limit than this, trials cannot wait for Ray.
 HURRIED_SECONDS = 30.0
 
@@ -74,7 +75,7 @@ class _Worker:
 class RayExecutor:
     """Connects when there is first something to do.
 
-    While a private cluster starts, the driver runs the trials, one by one. Unless time is short,
+    While a private cluster starts, the driver runs the trials itself. Unless time is short,
     it runs no code of the user's that way: only a worker can be replaced if that crashes.
     """
 
@@ -85,10 +86,11 @@ class RayExecutor:
         self._private = address == "local" and not connected
         self._cpus = (job.workers or joblib.cpu_count()) if self._private else 0
         may_run = not code.paths or (job.time_limit or math.inf) < HURRIED_SECONDS
-        self._driver = InProcess(self._timeout) if self._private and may_run else None
+        second = self._cpus > 1 and not code.paths and "trial_timeout" not in job.model_fields_set
+        self._driver = StandIn(self._timeout, second) if self._private and may_run else None
         self._connect: Callable[[], link.Connection]
         if self._private:
-            waits = self._driver and not job.workers and self._cpus <= 2
+            waits = second and not job.workers and self._cpus <= 2
             self._connect = lambda: link.start_cluster(self._cpus, DELAY_SECONDS if waits else 0)
         else:
             join = functools.partial(link.join_cluster, address, code.modules)
@@ -102,8 +104,6 @@ class RayExecutor:
         self._calls: deque[Call] = deque()
         self._backlog, self._throttle = Backlog(), Throttle()
         self._retries: list[Attempt] = []
-        self._driver_has: deque[Work] = deque()
-        self._driver_held: set[Hashable] = set()
         self._false_starts = 0
 
     @property
@@ -131,7 +131,7 @@ class RayExecutor:
             self._backlog.add(attempt)
         self._resize()
         self._hand_out()
-        wait = 0 if self._driver else WAIT_SECONDS
+        wait = 0 if self._driver is not None else WAIT_SECONDS
         finished = self._run_in_driver(until)
         while event := self._connection.receive(wait):
             self._note(event)
@@ -149,12 +149,13 @@ class RayExecutor:
             if any(isinstance(sent.job, Attempt) for sent in worker.sent):
                 self._dismiss(worker)
             worker.held.clear()
+        if self._driver is not None:
+            self._driver.give_back(self._backlog)
         self._backlog, self._retries = Backlog(), []
-        self._driver_has.clear()
-        self._driver_held.clear()
 
     def close(self) -> None:
         """End the workers, and a private cluster even if it is still starting."""
+        self._relieve_driver()
         with self._cleanup, contextlib.suppress(SearchError):
             for worker in list(self._workers):
                 self._dismiss(worker)
@@ -169,7 +170,7 @@ class RayExecutor:
 
     def _batches(self) -> int:
         sent = sum(isinstance(sent.job, Attempt) for sent in self._sent.values())
-        return len(self._backlog) + bool(self._driver_has) + sent
+        return len(self._backlog) + len(self._driver or ()) + sent
 
     def _unfinished(self) -> int:
         sent = sum(isinstance(sent.job, Call) for sent in self._sent.values())
@@ -179,22 +180,17 @@ class RayExecutor:
         """One trial, so that the workers wait little once they are ready; or else one call."""
         if self._driver is None:
             return []
-        if not self._driver_has and (attempt := self._backlog.take(self._driver_held, True)):
-            self._driver_has += attempt.work.one_by_one()
-        if not self._driver_has:
-            self._calls.popleft().run()
+        if not self._batches():
+            if self._calls:
+                self._calls.popleft().run()
             return []
-        began = time.monotonic()
-        self._driver.submit(self._driver_has.popleft())
-        ran = self._driver.collect(until)
-        return [self._ran(Attempt(work), trials, began) for work, trials in ran]
+        return [self._ran(*ran) for ran in self._driver.run(self._backlog, until)]
 
     def _relieve_driver(self) -> None:
-        """From now on only workers compute, and the driver's memo is let go."""
-        while self._driver_has:
-            self.submit(self._driver_has.popleft())
-        self._backlog.forget(self._driver_held)
-        self._driver, self._driver_held = None, set()
+        """From now on only workers compute, and the driver's memos are let go."""
+        if self._driver is not None:
+            self._driver.give_back(self._backlog)
+        self._driver = None
 
     def _resize(self) -> None:
         """Have a worker for each unfinished batch or call, as far as is allowed."""
