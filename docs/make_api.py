@@ -38,7 +38,7 @@ INTERNAL = {
     *("scale", "weighted", "reduce", "adapt", "learn", "validate", "fit_stages"),
     *("embed", "margins", "predict_rows", "new_learner", "source_weights", "set_params"),
     *("train", "cross_margins", "compact", "penalty", "span", "features", "applies"),
-    "is_shareable",
+    *("is_shareable", "corrected"),
     *("drift_of", "output_names", "table_of", "predicted", "unknown_in", "select", "alone"),
     *("by_output", "of"),
 }

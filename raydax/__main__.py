@@ -11,6 +11,7 @@ from raydax.errors import as_called, did_you_mean
 COMMANDS = {
     "search": "Find a model for a target without labels, or compare methods on a benchmark.",
     "predict": "Predict new rows with a search's model.",
+    "transform": "Correct a target's rows to what the source would have measured.",
     "label": "Label a few target rows, and let the model learn from them.",
     "audit": "Measure the model on target rows drawn at random, with a guaranteed interval.",
     "report": "Rebuild a search's report and tables.",
@@ -32,7 +33,7 @@ def _usage() -> str:
         "  under other conditions (the target).\n"
         + example_lines({why: as_called(line) for why, line in EXAMPLES.items()})
         + "\nCommands:"
-        + "".join(f"\n  {name:9}{purpose}" for name, purpose in COMMANDS.items())
+        + "".join(f"\n  {name:11}{purpose}" for name, purpose in COMMANDS.items())
     )
 
 

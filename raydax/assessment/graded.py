@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
+from scipy.stats import linregress
 
 from raydax.assessment.changes import binned, round_edges
 from raydax.assessment.estimate import BLOCKS, constant_answers
@@ -106,12 +107,22 @@ def _of_classes(answers: Answers, names: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def _slope(truth: np.ndarray, predictions: np.ndarray) -> Figure:
+    """Of the truth against the prediction: above 1 where the predictions vary too little."""
+    if len(truth) < 3 or not np.ptp(predictions):
+        return Figure(np.nan, np.nan, np.nan)
+    line = linregress(predictions, truth)
+    half = stdtrit(len(truth) - 2, 0.975) * np.nan_to_num(line.stderr)
+    return Figure(line.slope, line.slope - half, line.slope + half)
+
+
 def _residuals(answers: Answers, output: int, name: str) -> dict[str, Any]:
     truth, predictions = answers.truth[:, output], answers.predictions[:, output]
     edges = round_edges(predictions - truth)
     return {
         "name": name,
         "bias": _mean(predictions - truth),
+        "slope": _slope(truth, predictions),
         "edges": edges,
         "counts": binned(predictions - truth, edges),
         "by_prediction": [

@@ -33,6 +33,7 @@ _LEADS = {
     Finding.UNFAMILIAR: "many rows are unlike any in the source",
     Finding.UNKNOWN_CELLS: "they rest on cells that are empty or unknown",
     Finding.TWO_READINGS: "the difference from the source may be real or not",
+    Finding.STANDARDS: "the two measurements of a standard get different answers",
     Finding.ADDS_LITTLE: "one answer for all rows would do about as well",
 }
 
@@ -47,7 +48,12 @@ def in_words(case: Case, incumbent: dict[str, Any] | None = None) -> dict[str, A
         "verdict": case.verdict,
         "headline": f"{_HEADLINES[case.verdict]}: {said}.",
         "findings": reasons,
-        "reasons": [*(_reason(case, f) for f in reasons), *_of_the_shift(case), *_of_sources(case)],
+        "reasons": [
+            *(_reason(case, f) for f in reasons),
+            *_of_standards(case),
+            *_of_the_shift(case),
+            *_of_sources(case),
+        ],
         "next_step": _next_step(case, kept),
         "blind_spot": None if case.estimate.measured else _blind_spot(case),
         "warnings": list(_warnings(case)),
@@ -68,6 +74,8 @@ def _estimate(case: Case) -> str:
         return f"their {metric.title} cannot be estimated"
     basis = f"with {labels}" if case.labels else "without labels"
     how = f"measured on {labels}" if estimate.measured else f"a guess estimated {basis}"
+    if case.signs.standards and not case.labels:
+        how = f"estimated from {case.signs.standards:,} standards"
     if estimate.basis == "audit":
         how = f"by an audit of {counted(case.labels, 'random row')}"
     value, ends = number(metric, estimate.figure.value), span(metric, estimate.figure)
@@ -109,6 +117,8 @@ def _reason(case: Case, finding: Finding) -> str:
                 f"The {_subject(case)} do not tell whether the target holds another mix of "
                 "classes, or is only measured differently. The interval allows for both."
             )
+        case Finding.STANDARDS:
+            return "No correction brings the standards together. Check them, or measure more."
         case Finding.ESTIMATE:
             return _of_the_estimate(case)
         case Finding.ACCURACY:
@@ -186,6 +196,15 @@ def _subject(case: Case) -> str:
     return "texts" if "text" in kinds else "pictures"
 
 
+def _of_standards(case: Case) -> Iterator[str]:
+    if (gap := case.signs.gap) is not None:
+        size = number(error, gap) if case.metric.regression else f"{gap:.0%} of the probability"
+        yield (
+            f"With each of the {case.signs.standards:,} standards left out in turn, the answers "
+            f"for its two measurements differ by about {size}."
+        )
+
+
 def _of_the_shift(case: Case) -> Iterator[str]:
     signs, shifted = case.signs, case.changes.get("shifted_columns", ())
     if signs.narrow:
@@ -247,6 +266,11 @@ def _next_step(case: Case, kept: bool) -> str:
 
 
 def _blind_spot(case: Case) -> str:
+    if case.signs.standards:
+        return (
+            "Standards show how the measurements differ. They cannot show a change in the "
+            "specimens themselves, or a drift since they were measured."
+        )
     example = "all values are higher" if case.metric.regression else "one class is far commoner"
     return (
         "No check without labels can see a change in the answers that leaves no trace in the "

@@ -1,6 +1,6 @@
 """What a study's records say of its predictions for the target, with no target label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from raydax.choosing.selection import Choice
 from raydax.choosing.voting import combine
 from raydax.trials.metrics import Answers
 from raydax.trials.records import Prediction
-from raydax.trials.scores import OVERLAP
+from raydax.trials.scores import OVERLAP, STANDARDS_GAP
 
 FEWEST_TRIALS = 8
 # What a search too narrow to tell is taken to have, between domains that are wholly apart.
@@ -35,9 +35,11 @@ class Signs:
     narrow: whether the target seems to be a part of the source, and no fair sample.
     agreement: the members' mean with their vote.
     held_out: with several sources, the members' mean accuracy or error on each; NaN if untested.
+    gap: with standards, the members' mean `standards-gap`.
 
     Where the data is at hand, as shares of the target's rows: those that are `unfamiliar`, the
     `strangers` among them, and all that are `marked`. unknown: the mean of `unknown_share`.
+    standards: how many there are.
     """
 
     source: Answers
@@ -53,6 +55,8 @@ class Signs:
     strangers: float = 0.0
     marked: float = 0.0
     unknown: float = 0.0
+    gap: float | None = None
+    standards: int = 0
 
 
 def first_draw(predicted: Prediction) -> Prediction:
@@ -114,7 +118,7 @@ def signs_of(
         dissent = _excess_spread(outcome, source, predicted)
     else:
         assumed, dissent = ASSUMED_DISSENT, _excess_dissent(outcome, source, predicted)
-    dissent = dissent if varied else max(dissent, assumed * apart)
+    measured, dissent = dissent, dissent if varied else max(dissent, assumed * apart)
     tested = [trial.held_out for trial in outcome.members if trial.held_out is not None]
     held_out = np.mean(tested, axis=0) if tested else None
     agreement = Agreement(outcome.members, outcome.pair.source_labels)
@@ -128,7 +132,13 @@ def signs_of(
     usual = source.predictions if outcome.pair.regression else source.truth
     narrow = believed and advice.is_narrow(predicted.values, usual)
     doubt = _doubt(choice, contested, None if believed else predicted.values, source.truth)
-    return Signs(source, apart, dissent, changed, varied, doubt, narrow, float(agreed), held_out)
+    signs = Signs(source, apart, dissent, changed, varied, doubt, narrow, float(agreed), held_out)
+    if STANDARDS_GAP not in outcome.members[0].scores:
+        return signs
+    # Standards measure what the other signs guess at, and vouch for a target that is narrow.
+    gap = float(np.mean([trial.scores[STANDARDS_GAP] for trial in outcome.members]))
+    narrow, dissent = advice.is_narrow(predicted.values, usual), min(measured, gap)
+    return replace(signs, dissent=dissent, changed=None, doubt=gap, narrow=narrow, gap=gap)
 
 
 def _contested(outcome: Outcome, choice: Choice, source: Answers, predicted: Prediction) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from raydax.assessment import sentences, verdict
 from raydax.assessment.audit import Audited, audit_summary
 from raydax.assessment.changes import changes, embedded_changes
+from raydax.assessment.correction import correction_of, transfer_of
 from raydax.assessment.draws import NO_AUDITS, Audits
 from raydax.assessment.estimate import Taught, estimate, is_fair_sample
 from raydax.assessment.graded import against_not_adapting, graded
@@ -18,6 +19,7 @@ from raydax.assessment.signs import adapts, distance, signs_of, unadapted_predic
 from raydax.assessment.sources import sources_of
 from raydax.assessment.treatment import in_extent, treatment
 from raydax.choosing.outcome import Outcome
+from raydax.correcting.transfer import Transfer
 from raydax.data.dataset import Domain
 from raydax.data.own import OwnData
 from raydax.data.protocol import SEARCH_ROWS
@@ -26,7 +28,7 @@ from raydax.methods.base import SIDES
 from raydax.model.columns import Sample
 from raydax.model.drift import remembered
 from raydax.model.model import Model
-from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, acquainted, strangers, unfamiliar
+from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, strangers, unfamiliar
 from raydax.trials import shift
 from raydax.trials.grading import truth_of
 from raydax.trials.metrics import Answers
@@ -62,7 +64,6 @@ def assessed(
     assert source.labels is not None
     labels = numbered(source.labels, pair.regression)[1]
     familiar = model.familiar or remembered(source.features, labels, target.features, samples[1])
-    familiar = acquainted(familiar, target.features[taught.rows]) if taught else familiar
     model = replace(model, familiar=familiar)
     far, unknown = (
         unfamiliar(target.features, familiar),
@@ -82,6 +83,7 @@ def assessed(
         strangers=float(strangers(target.features, familiar).mean()),
         unknown=float(unknown.mean()),
         marked=float(marks.mean()),
+        standards=len(own.standards.names) if own.standards else 0,
     )
     plain = unadapted_predictions(outcome, unadapted)
     answers, grades = _grades(model, pair, target, unknown, predicted, plain, taught)
@@ -116,6 +118,10 @@ def assessed(
         sources_of(source, target, signs.held_out),
     )
     adapted = bool(taught) or adapts(outcome)
+    if own.standards is None:
+        usual = ~far[rows]
+        transfer = transfer_of(own, labels, rows[usual], predicted.values[usual], adapted)
+        model = replace(model, transfer=transfer)
     changed = distance(predicted.values, plain[0].values) if adapted and plain else None
     extent = None if changed is None else in_extent(changed, pair.regression)
     moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
@@ -142,6 +148,7 @@ def assessed(
             "sentence": said,
             "changed": changed,
         },
+        "correction": correction_of(own, model.transfer or Transfer()),
         "unfamiliar": {"share": marks.mean(), "rows": marks.sum()},
         **found.changes,
         "classes": None if pair.regression else _class_shares(found, pair),

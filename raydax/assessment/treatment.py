@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from raydax.spec.space import Setting
 
 _STEPS: dict[str, Callable[[Setting], object]] = {
+    "corrects the target by the standards": lambda setting: setting.get("corrected"),
     "standardises the target's columns by their own means and spreads": (
         lambda setting: setting.get("scaling") == "domain"
     ),

@@ -23,6 +23,7 @@ GOOD_ERROR, USELESS_ERROR = 0.6, 0.9
 MANY_UNFAMILIAR, MUCH_UNKNOWN = 0.05, 0.2
 # A share of the rows; and for quantities, of the source's spread.
 MUCH_DOUBT = {False: 0.05, True: 0.4}
+MUCH_GAP, FEW_STANDARDS = {False: 0.2, True: 0.6}, 3
 NEAR, PARTLY, FAR = 0.2, 0.4, 0.7
 # A class is missed if this many rows of it were to be expected, and none is predicted.
 EXPECTED_ROWS = 5
@@ -36,6 +37,7 @@ class Finding(StrEnum):
     UNFAMILIAR = "unfamiliar-rows"
     UNKNOWN_CELLS = "unknown-cells"
     TWO_READINGS = "two-readings"
+    STANDARDS = "standards-disagree"
     ESTIMATE = "estimate"
     ACCURACY = "accuracy"
     ADDS_LITTLE = "adds-little"
@@ -159,10 +161,14 @@ class Case:
             Finding.STRANGERS: many and signs.strangers,
             Finding.UNFAMILIAR: many and not signs.strangers,
             Finding.UNKNOWN_CELLS: unanswered and signs.unknown > MUCH_UNKNOWN,
+            Finding.STANDARDS: unanswered and (signs.gap or 0) > MUCH_GAP[regression] * unit,
             Finding.TWO_READINGS: unanswered
+            and signs.gap is None
             and signs.doubt > MUCH_DOUBT[regression] * unit
             and not self.collapse,
             Finding.DISAGREEMENT: unanswered and signs.agreement < advice.LEAST_AGREEMENT,
-            Finding.FEW_MODELS: not signs.varied and signs.apart > NEAR and not self.labels,
+            Finding.FEW_MODELS: not (signs.varied or signs.standards >= FEW_STANDARDS)
+            and signs.apart > NEAR
+            and not self.labels,
         }
         yield from ((finding, CHECK) for finding, holds in doubts.items() if holds)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -54,7 +54,7 @@ class AutoAdapter(BaseEstimator):
         What a good prediction is: "accuracy" (the default), "balanced-accuracy", "f1", "auc" or
         "log-loss"; for quantities "error" (the default), "rmse" or "r2"; or a function of an
         importable module.
-    ignore, categorical, missing, as_is, recode, skip : str, list of str or None
+    ignore, categorical, missing, as_is, recode, skip, rename : str, list of str or None
         As the options of the same names: they overrule what a column is taken for. See
         docs/columns.md.
     time_limit : float or None
@@ -81,7 +81,7 @@ class AutoAdapter(BaseEstimator):
     stopped_by_ : {"trials", "time-limit"}
         What ended the search.
     taught_ : dict
-        The labels that `teach` was given, by row.
+        The labels that `teach` was given, by row. Further rows are numbered after `X_target`'s.
     classes_ : ndarray
         The classes, in the order of `predict_proba`'s columns. A regression has none.
     model_ : Model
@@ -129,6 +129,7 @@ class AutoAdapter(BaseEstimator):
         images: str | Sequence[str] | None = None,
         text_model: str | Sequence[str] | None = None,
         image_model: str | Sequence[str] | None = None,
+        rename: str | Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.task = task
@@ -149,6 +150,7 @@ class AutoAdapter(BaseEstimator):
         self.image_model = image_model
         self.time_limit = time_limit
         self.sampler = sampler
+        self.rename = rename
 
     def fit(
         self,
@@ -160,6 +162,7 @@ class AutoAdapter(BaseEstimator):
         sample_weight: Any = None,
         domains: Any = None,
         incumbent: Any = None,
+        standards: Any = None,
     ) -> Self:
         """Search, choose, and refit the chosen settings on all rows.
 
@@ -180,6 +183,9 @@ class AutoAdapter(BaseEstimator):
         incumbent : estimator, array of shape (m,), column name or None
             The model in use today, fitted; or its predictions for `X_target`. `audit` and
             `model_.summary["incumbent"]` compare the two.
+        standards : pair of DataFrames or arrays, or None
+            The same specimens, in the same order, measured as `X` and as `X_target` was. They need
+            no labels. With them, `X_target` may have other columns. See docs/instruments.md.
 
         Returns
         -------
@@ -202,6 +208,7 @@ class AutoAdapter(BaseEstimator):
             check_classes(y, 'Say task="regression"')
         by_row = {"groups": groups, "weights": sample_weight, "domains": domains}
         objects = {"X": X, "y": y, "X_target": X_target, **by_row}
+        objects |= {} if standards is None else {"standards": standards}
         named = {"incumbent": [incumbent]} if isinstance(incumbent, str) else {}
         objects |= {} if named or incumbent is None else {"incumbent": incumbent}
         job = self._job().model_copy(update=named)
@@ -209,12 +216,12 @@ class AutoAdapter(BaseEstimator):
         with budget.reading():
             (reader,) = readers_of(job, objects)
             problem = read_problem(reader)
-        run = Run(problem, InMemory())
+        run = Run(problem, store := InMemory())
         search([run], open_executor(problem.job, problem.code, print), budget)
         if run.search.delivered is None:
             reason = run.search.outcomes[0].trials[0].reason
             raise SearchError(f"no trial succeeded; the first failed with {reason}")
-        self._run, choice = run, run.chosen.choice
+        self._run, self._store, choice = run, store, run.chosen.choice
         dataset, self.stopped_by_ = problem.dataset, run.search.manifest.stopped_by
         self.notes_ = [*dataset.notes, *dataset.decision_notes, *(choice.notes if choice else ())]
         for stale in ("n_features_in_", "feature_names_in_", "classes_"):
@@ -260,8 +267,8 @@ class AutoAdapter(BaseEstimator):
 
         Parameters
         ----------
-        rows : array of int
-            Positions in `X_target`, from 0.
+        rows : array of int, DataFrame or array of shape (t, D)
+            Positions in `X_target`, from 0; or rows of its kind, which it need not hold.
         labels : array
             A label for each. A class that `y` lacked is learnt with a warning, and comes last in
             `classes_`.
@@ -283,7 +290,8 @@ class AutoAdapter(BaseEstimator):
         True
         """
         check_is_fitted(self)
-        self._learn(self._run.with_given(self.taught_, rows, labels))
+        taught, self._store.further_rows = self._run.with_given(self.taught_, rows, labels)
+        self._learn(taught)
         return self
 
     def ask_audit(self, n: int, seed: int | None = None) -> np.ndarray:
@@ -372,6 +380,33 @@ class AutoAdapter(BaseEstimator):
         check_is_fitted(self)
         return self.model_.predict_proba(X)
 
+    def transform(self, X: Any) -> Any:
+        """Rows of the target's kind as the source would have measured them, for your own model.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (m, D)
+            `X_target`, or new rows from where it came.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            Of the kind of `X`, in the source's columns and units. Only numbers are changed.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from raydax import AutoAdapter
+        >>> X, y = load_iris(return_X_y=True)
+        >>> X_target = 2 * X + 1  # the same flowers, by another instrument
+        >>> standards = X[::30], X_target[::30]
+        >>> model = AutoAdapter(trials=4).fit(X, y, X_target=X_target, standards=standards)
+        >>> X[1], model.transform(X_target[[1]]).round(2)
+        (array([4.9, 3. , 1.4, 0.2]), array([[4.9, 3. , 1.4, 0.2]]))
+        """
+        check_is_fitted(self)
+        return self.model_.transform(X)
+
     def save(self, folder: str | Path) -> None:
         """Write the model, for `load_model` and the command `raydax predict`.
 
@@ -411,6 +446,7 @@ class AutoAdapter(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.allow_nan = True
+        tags.transformer_tags = TransformerTags()
         tags.input_tags.sparse = tags.input_tags.string = True
         tags.target_tags.multi_output = self.task == "regression"
         if self.task == "regression":

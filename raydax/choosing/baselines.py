@@ -22,6 +22,7 @@ _EXTRAS = ("ratios", "snv", "derivative", "unit_rows", "mark_empty")
 def _only_scales(setting: Setting) -> bool:
     return (
         setting.get("adapter", "none") == "none"
+        and not setting.get("corrected")
         and setting.get("quantiles") != "domain"
         and setting.get("sources", "pool") == "pool"
         and not (setting.get("refine") or setting.get("fit_shares"))

@@ -14,7 +14,7 @@ from raydax.geometry.moments import spread_rows
 from raydax.trials.calibration import unpacked
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction, Trial
-from raydax.trials.scores import OVERLAP
+from raydax.trials.scores import OVERLAP, STANDARDS
 
 COVERAGE = 0.9
 SPREAD_WEIGHT = 2.0
@@ -125,7 +125,7 @@ def decide(
         decision = replace(decision, residuals=_residuals(members, pair, SPREAD_WEIGHT))
         if choice is None or not choice.offset:
             return decision
-        apart = 1 - members[0].scores[OVERLAP]
+        apart = 0 if STANDARDS in members[0].scores else 1 - members[0].scores[OVERLAP]
         new_rule = NEW_RULE * np.sqrt(apart) * _residuals(members, pair, 0)
         reach = np.hypot(ndtri((1 + COVERAGE) / 2) * np.array(choice.doubt), new_rule)
         return replace(decision, offset=np.array(choice.offset), reach=reach)

@@ -7,7 +7,8 @@ import numpy as np
 
 from raydax.choosing.baselines import baselines_among
 from raydax.choosing.decision import Decision, decide
-from raydax.choosing.selection import Choice, choose, common_scores
+from raydax.choosing.selection import Choice, common_scores
+from raydax.choosing.standards import choose
 from raydax.spec.objectives import ORACLE, score_name
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction, Trial

@@ -42,6 +42,7 @@ def audit(
     target: label.Target = None,
     source: label.Source = None,
     data: label.Data = None,
+    standards: label.Standards = None,
     tracking_uri: label.TrackingUri = None,
     format: Annotated[str | None, label.explaining("format")] = None,
     delimiter: Annotated[str | None, label.explaining("delimiter")] = None,

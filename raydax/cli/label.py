@@ -20,6 +20,7 @@ EXAMPLES = {
     "Answer in the terminal, a row at a time, for the search in the folder run": "run",
     "Or save the ten rows most worth labelling": "run --ask 10 --output questions.xlsx",
     "Fill in their `label` column, and teach them": "run questions.xlsx",
+    "Teach labelled rows from another file, which has the feature columns": "run checked.csv",
     "Label the target north, one of several": "run --target north",
 }
 
@@ -51,6 +52,7 @@ Target = Annotated[
     ),
 ]
 Source = Annotated[list[Path] | None, _moved("source file; repeat it for several")]
+Standards = Annotated[list[Path] | None, _moved("standards; repeat it for their second file")]
 Data = Annotated[Path | None, _moved("one table of both domains")]
 TrackingUri = Annotated[
     str | None,
@@ -76,6 +78,7 @@ def label(
     target: Target = None,
     source: Source = None,
     data: Data = None,
+    standards: Standards = None,
     tracking_uri: TrackingUri = None,
     format: Annotated[str | None, explaining("format")] = None,
     delimiter: Annotated[str | None, explaining("delimiter")] = None,
@@ -124,6 +127,7 @@ def prepared(
     folder, files = picked(search_folder(run), flags["target"] or [], file, reading)
     data = flags["data"]
     given = {"source": flags["source"] or [], "target": files, "data": [data] if data else []}
+    given["standards"] = flags["standards"] or []
     moved = {role: [path.expanduser() for path in paths] for role, paths in given.items() if paths}
     problem = reread(folder, moved)
     if flags["tracking_uri"] and (flags["ask"] or problem.job.track == "off"):

@@ -10,6 +10,7 @@ import typer
 from raydax.cli.command import reading_option, run_command
 from raydax.errors import printable
 from raydax.spec.files import validated
+from raydax.spec.job import Job
 from raydax.spec.reading import ReadOptions
 
 EXAMPLES = {
@@ -25,6 +26,7 @@ _reading = functools.partial(
 
 
 def predict(
+    context: typer.Context,
     out: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a search.")],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="New rows of the target's kind.")],
     target: Annotated[
@@ -39,6 +41,7 @@ def predict(
         typer.Option(metavar="TYPE", help="A type in the model that you vouch for."),
     ] = None,
     missing: Annotated[list[str] | None, _reading("missing")] = None,
+    rename: Annotated[list[str] | None, _reading("rename")] = None,
     format: Annotated[str | None, _reading("format")] = None,
     delimiter: Annotated[str | None, _reading("delimiter")] = None,
     decimal: Annotated[str | None, _reading("decimal")] = None,
@@ -52,8 +55,13 @@ def predict(
     changes = {k: v for k, v in locals().items() if k in ReadOptions.model_fields and v is not None}
     from raydax.predict.files import predict_file
 
+    if rename:
+        changes["rename"] = validated(
+            Job, {"rename": rename[0] if len(rename) == 1 else rename}, ""
+        ).rename
     validated(ReadOptions, changes, "")
-    remarks = predict_file(out, file, output, changes, trust or (), target)
+    corrected = context.command.name == "transform"
+    remarks = predict_file(out, file, output, changes, trust or (), target, corrected)
     for kind, texts in (("Note", remarks.notes), ("Warning", remarks.warnings)):
         for text in texts:
             print(printable(f"{kind}: {text}"), file=sys.stderr)

@@ -18,6 +18,7 @@ from raydax.spec.reading import ReadOptions
 GROUPS = {
     "Your own data": ("source", "target", "label", "id", "task", "domain", "group", "weight"),
     "Pictures and text": ("images", "text", "image_model", "text_model"),
+    "Another instrument": ("standards", "rename"),
     "A benchmark": ("data", "data_dir", "pairs", "protocol", "splits", "per_class"),
     "What to search": (
         "methods",

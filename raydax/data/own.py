@@ -1,7 +1,7 @@
 """A user's own data, from files, frames or arrays, as a data set and its encoder."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from raydax.data.dataset import Dataset, Domain, check_target_rows
 from raydax.data.incumbent import incumbent_of, predictions_of
+from raydax.data.instruments import StandardTables, bridged, read_standards, with_own_fills
 from raydax.data.labels import with_task
 from raydax.data.roles import (
     features_of,
@@ -24,11 +25,13 @@ from raydax.data.sides import (
     source_of,
 )
 from raydax.data.stacking import SOURCE_COLUMN, DomainTable, stacked
+from raydax.data.standards import Standards
 from raydax.errors import InputError
 from raydax.features.checks import check_target
 from raydax.features.decisions import ColumnRemarks, Decision
 from raydax.features.encoding import TableEncoder
 from raydax.features.extending import extended
+from raydax.features.renaming import renamed, renamings
 from raydax.io.files import read_file
 from raydax.io.frames import as_table, label_columns, retyped, with_index_column
 from raydax.io.table import Remarks, Table, counted
@@ -41,6 +44,7 @@ class OwnData:
     """The domains are `source` and `target`; `ids`, as typed, and `gaps` are the target's.
 
     incumbent: what the model in use today predicts for it, like the source's labels.
+    suggested: the source's rows that would make good standards.
     """
 
     dataset: Dataset
@@ -48,6 +52,8 @@ class OwnData:
     ids: np.ndarray | None
     gaps: dict[str, np.ndarray] = field(default_factory=dict)
     incumbent: np.ndarray | None = None
+    standards: Standards | None = None
+    suggested: Sequence[dict[str, object]] = ()
 
     @property
     def decisions(self) -> list[Decision]:
@@ -65,10 +71,10 @@ class Sources:
     # From Python: a fitted estimator, or its predictions for the target.
     incumbent: Any = None
 
-    def with_target(self, target: Any) -> OwnData:
-        """`target` is a path, a data frame or a table."""
+    def with_target(self, target: Any, standards: Sequence[Any] = ()) -> OwnData:
+        """`target`, and each of the two `standards` if any, is a path, a data frame or a table."""
         options, remarks = self.options, copy.deepcopy(self.remarks)
-        table = open_table(target, "the target", options, self.encoder)
+        table = target_table(target, "the target", options, self.encoder)
         remarks.notes += table.notes
         ids = None
         if options.id:
@@ -77,34 +83,46 @@ class Sources:
             ids = ids_as_typed(
                 table.find(options.id) if optional else table.require(options.id, "--id")
             )
-        offered = features_of(table, options)
-        encoder, parsed = extended(self.encoder, offered, options, remarks)
+        given = self._standard_tables(standards, remarks) if standards else None
+        encoder, X = bridged(
+            self.encoder, self.domain.features, features_of(table, options), given, remarks
+        )
+        source, offered = replace(self.domain, features=X), offered_by(table, encoder, options)
+        encoder, parsed = extended(encoder, offered, options, remarks)
         rows = encoded("target", parsed, encoder, remarks)
         check_target_rows(table.origin, len(rows.readable_rows))
-        assert self.domain.labels is not None
-        check_target(
-            encoder,
-            self.domain.features,
-            self.domain.labels,
-            offered,
-            rows.features,
-            options,
-            remarks,
-        )
+        assert source.labels is not None
+        check_target(encoder, X, source.labels, offered, rows.features, options, remarks)
+        if pairs := read_standards(given, encoder, (X, rows.features), remarks) if given else None:
+            encoder = with_own_fills(encoder, pairs, rows.features, remarks)
         predictions = predictions_of(self.incumbent, target, options)
-        incumbent = incumbent_of(table, predictions, self.domain.labels, options, remarks)
-        target = as_target(rows, table, self.domain, options, remarks)
+        incumbent = incumbent_of(table, predictions, source.labels, options, remarks)
+        target = as_target(rows, table, source, options, remarks)
         if target.known is not None:
             remarks.notes.append(
                 f"{table.origin}: {target.known.sum():,} of {len(table):,} rows have a label, "
                 "used for grading only."
             )
-        domains = {"source": self.domain, "target": target}
+        domains = {"source": source, "target": target}
         dataset = dataset_of("own", domains, encoder, options, remarks)
         dataset = replace(dataset, pairs=(("source", "target"),))
-        return OwnData(dataset, encoder, ids, remarks.gaps, incumbent)
+        return OwnData(dataset, encoder, ids, remarks.gaps, incumbent, pairs, remarks.suggested)
 
-    def with_part(self, whole: DomainTable, sources: Sequence[str], target: str | None) -> OwnData:
+    def _standard_tables(self, standards: Sequence[Any], remarks: Remarks) -> StandardTables:
+        options, encoder = self.options, self.encoder
+        ours = open_table(standards[0], "the source's standards", options, encoder)
+        theirs = target_table(standards[1], "the target's standards", options, encoder)
+        remarks.notes += ours.notes + theirs.notes
+        remarks.heeded |= heeded_by(ours, options) | heeded_by(theirs, options)
+        return StandardTables(ours, theirs, options)
+
+    def with_part(
+        self,
+        whole: DomainTable,
+        sources: Sequence[str],
+        target: str | None,
+        standards: Sequence[Any] = (),
+    ) -> OwnData:
         """`sources` and `target` are values of the table's domain column."""
         values = [whole.value(source, "--source") for source in sources]
         if (value := whole.value(target, "--target")) in values:
@@ -113,7 +131,7 @@ class Sources:
         if others := len(whole.table) - len(whole.part([*values, value])):
             left_out = f"left out {counted(others, 'row')} with another {whole.column.name!r}"
             remarks.notes.insert(0, f"{whole.table.origin}: {left_out}.")
-        return replace(self, remarks=remarks).with_target(whole.part([value]))
+        return replace(self, remarks=remarks).with_target(whole.part([value]), standards)
 
 
 def _sources(
@@ -205,22 +223,43 @@ def read_new_rows(
     path: Any, encoder: TableEncoder, options: ReadOptions, remarks: Remarks | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The encoded (rows, D) features, and the ids if the file has that column."""
-    table, remarks = open_table(path, "the input", options, encoder), remarks or Remarks()
+    table, remarks = target_table(path, "the input", options, encoder), remarks or Remarks()
     remarks.heeded |= heeded_by(table, options)
     ids = table.find(options.id) if options.id else None
     ids = ids or (table.columns[0] if table.is_folder else None)
     if options.id and ids is None:
         remarks.notes.append(f"{table.origin} has no {options.id!r}, so the rows get no ids.")
-    return encoder.encode(features_of(table, options), remarks), ids_as_typed(ids)
+    return encoder.encode(offered_by(table, encoder, options), remarks), ids_as_typed(ids)
+
+
+def target_table(data: Any, origin: str, options: ReadOptions, encoder: TableEncoder) -> Table:
+    """Rows of the target's kind, whose columns have the source's names where `rename` says so."""
+    known = [*(raw.name for raw in encoder.source_columns), *options.roles, *options.ignore]
+    names = renamings(options.rename, known) if options.rename else {}
+    return renamed(open_table(data, origin, options, encoder, names), names)
+
+
+def offered_by(table: Table, encoder: TableEncoder, options: ReadOptions) -> Table:
+    """A `target_table`'s features, as the encoder takes them."""
+    offered = features_of(table, options)
+    return encoder.bridge.apply(offered, encoder.reader(offered)) if encoder.bridge else offered
 
 
 def open_table(
-    data: Any, origin: str, options: ReadOptions, like: TableEncoder | None = None
+    data: Any,
+    origin: str,
+    options: ReadOptions,
+    like: TableEncoder | None = None,
+    also: Iterable[str] = (),
 ) -> Table:
+    """A file is expected to have the columns of the source that it is `like`, or `also` those."""
     if isinstance(data, Table):
         return data
     if not isinstance(data, str | Path):
         return as_table(with_index_column(data, options.roles), origin)
     if like is None:
         return read_file(Path(data), options)
-    return read_file(Path(data), options, like.columns, len(like.source_columns))
+    own = like.bridge.inputs if like.bridge else ()
+    return read_file(
+        Path(data), options, [*like.columns, *own, *also], len(own or like.source_columns)
+    )

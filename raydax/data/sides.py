@@ -16,6 +16,7 @@ from raydax.data.roles import (
     warn_of_label_copies,
     weights_of,
 )
+from raydax.data.standards import suggested_standards
 from raydax.errors import InputError
 from raydax.features.categories import Vocabulary
 from raydax.features.copies import groups_of_copies
@@ -71,6 +72,7 @@ def source_of(
     rows = encoded("source", parsed, encoder, remarks)
     if rows.unreadable:
         return source_of(readable_part(table, rows), options, remarks, several)
+    remarks.suggested = suggested_standards(table, rows.features, encoder, options, remarks.gaps)
     if groups is None:
         groups = found_groups(table, rows.features, encoder, sources, options, remarks)
     by_row: dict[str, Any] = {"groups": groups, "weights": weights, "sources": sources}

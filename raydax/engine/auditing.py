@@ -29,7 +29,7 @@ def draw(
     if any(trial.source_scores is None for trial in run.chosen.members):
         raise InputError("an earlier raydax began this search; for an audit, use another --out")
     size, default = len(run.problem.target.features), run.problem.job.seed
-    aside = sorted({*labels, *run.problem.target.unreadable})
+    aside = sorted({*(row for row in labels if row < size), *run.problem.target.unreadable})
     audits, rows = run.audits(labels, records).drawing(count, seed, size, aside, default)
     return audits.records, np.array(rows)
 

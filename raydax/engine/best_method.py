@@ -8,6 +8,7 @@ from raydax.choosing.outcome import Outcome
 from raydax.choosing.selection import choose
 from raydax.engine.problem import Problem
 from raydax.spec.objectives import DEFAULT_OBJECTIVE, ORACLE, score_name
+from raydax.trials.scores import STANDARDS
 
 AUTO = "auto"
 
@@ -30,7 +31,8 @@ def best_method(outcomes: list[Outcome], problem: Problem) -> str | None:
     keys = sorted((number, name) for name in rivals for number in rivals[name].objective_values)
     pooled = [replace(rivals[name].trials[n], number=place) for place, (n, name) in enumerate(keys)]
     scores = choose(pooled, objective, outcomes[0].pair.source_labels).scores
-    values = {key: scores[place][score_name(objective)] for place, key in enumerate(keys)}
+    score = STANDARDS if problem.checked else score_name(objective)
+    values = {key: scores[place][score] for place, key in enumerate(keys)}
 
     def merit(name: str) -> tuple[float, bool]:
         """Adapting must score better than not adapting, and not only as well."""

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,9 +26,10 @@ if TYPE_CHECKING:
     from raydax.data.own import OwnData, Sources
 
 ARRAYS = ("X", "y", "X_target", "y_target", "groups", "weights", "domains")
+STANDARDS = ("standards", "standards 2")
 
-# A target's name, its job, its title, and what reads it under some conventions.
-_Target = tuple[str, Job, str, Callable[[Conventions], "OwnData"]]
+# A target's name, its job, its title, and what reads it given its standards and conventions.
+_Target = tuple[str, Job, str, Callable[[Sequence[Any], Conventions], "OwnData"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,11 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
     folders = [Path(name).expanduser().is_dir() for name in job.targets]
     if not (job.id or job.data) and folders and all(folders):
         job = job.model_copy(update={"id": "id"})  # each picture's relative path
+    if not own_data and (job.standards or "standards" in objects):
+        raise InputError("--standards is for your own files; give --source and --target")
     methods = functools.cache(functools.partial(checked_methods, job, own_data))
     if own_data:
-        targets, incumbent = _targets(job, objects), objects.get("incumbent")
+        targets, incumbent = list(_targets(job, objects)), objects.get("incumbent")
         if targets[1:] and not (incumbent is None or hasattr(incumbent, "predict")):
             raise InputError("incumbent: for several targets, name its column or give the model")
         return [Reader(*target, OWN_FILES, methods) for target in targets]
@@ -93,15 +96,15 @@ def read_options(job: Job, conventions: Conventions = CURRENT) -> ReadOptions:
 
 def has_own_data(job: Job, objects: dict[str, Any]) -> bool:
     """Whether the sources and targets are the user's, and so a model to make."""
-    if objects or job.data is None:
-        return bool(objects or job.source or job.target)
+    if (given := objects.keys() - {"standards"}) or job.data is None:
+        return bool(given or job.source or job.target)
     return not job.benchmark and not Path(job.data).expanduser().is_dir()
 
 
 def input_files(job: Job) -> list[Path]:
     """The user's files, or folder, that hold the data."""
     names = [*job.sources, *job.targets] if job.data is None or job.benchmark else [job.data]
-    return [Path(name).expanduser() for name in names if name]
+    return [Path(name).expanduser() for name in (*names, *job.standards) if name]
 
 
 def located(job: Job) -> dict[str, InputFile]:
@@ -111,8 +114,9 @@ def located(job: Job) -> dict[str, InputFile]:
     """
     roles = ["source", *(f"source {place + 1}" for place in range(1, len(job.sources)))]
     named = dict(zip(roles, job.sources, strict=False)) | {"target": "".join(job.targets[:1])}
+    named = {"data": job.data} if job.data else named
     files = {}
-    for role, name in ({"data": job.data} if job.data else named).items():
+    for role, name in (named | dict(zip(STANDARDS, job.standards, strict=False))).items():
         if (path := Path(name).expanduser()).is_file():
             files[role] = InputFile(
                 path=str(path.absolute()),
@@ -133,12 +137,25 @@ def _checksum(path: Path, changed: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _targets(job: Job, objects: dict[str, Any]) -> list[_Target]:
+def _targets(job: Job, objects: dict[str, Any]) -> Iterator[tuple[str, Job, str, Callable]]:
+    """Each with its own pair of standards, if there are any."""
     if objects.keys() & set(ARRAYS):
-        return [_target_of_arrays(job, objects)]
-    if (table := objects.get("data", job.data and Path(job.data).expanduser())) is not None:
-        return _targets_in_table(job, table, objects.get("incumbent"))
-    return _targets_apart(job, objects)
+        targets = [_target_of_arrays(job, objects)]
+    elif (table := objects.get("data", job.data and Path(job.data).expanduser())) is not None:
+        targets = _targets_in_table(job, table, objects.get("incumbent"))
+    else:
+        targets = _targets_apart(job, objects)
+    given = objects.get("standards", job.standards)
+    if not isinstance(given, list | tuple) or len(given) not in (0, 2, 2 * len(targets)):
+        each = f", or such a pair for each of the {len(targets)} targets" * (len(targets) > 1)
+        raise InputError(f"standards: give a pair, the source's and then the target's{each}.")
+    given = [Path(side).expanduser() if isinstance(side, str | Path) else side for side in given]
+    for side in given:
+        _check_file(side)
+    for place, (name, own, title, read) in enumerate(targets):
+        pair = slice(2 * place, 2 * place + 2) if len(given) > 2 else slice(2)
+        own = own.model_copy(update={"standards": job.standards[pair]})
+        yield name, own, title, functools.partial(read, given[pair])
 
 
 def _once(
@@ -185,11 +202,9 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
         incumbent,
     )
 
-    def read(conventions: Conventions) -> "OwnData":
-        options = sources(conventions).options
-        return sources(conventions).with_target(
-            table_of_arrays(X_target, y_target, "_target", options)
-        )
+    def read(standards: Sequence[Any], conventions: Conventions) -> "OwnData":
+        table = table_of_arrays(X_target, y_target, "_target", sources(conventions).options)
+        return sources(conventions).with_target(table, standards)
 
     return "target", job, "arrays", read
 
@@ -211,8 +226,8 @@ def _targets_in_table(job: Job, table: Any, incumbent: Any) -> list[_Target]:
         lambda conventions: sources_in(whole, values, read_options(job, conventions)), incumbent
     )
 
-    def read(name: str, conventions: Conventions) -> "OwnData":
-        return sources(conventions).with_part(whole, values, name)
+    def read(name: str, standards: Sequence[Any], conventions: Conventions) -> "OwnData":
+        return sources(conventions).with_part(whole, values, name, standards)
 
     title, jobs = _title(values), {n: job.model_copy(update={"target": n}) for n in names}
     return [(n, jobs[n], f"{title} to {n}", functools.partial(read, n)) for n in names]
@@ -238,11 +253,11 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
         objects.get("incumbent"),
     )
 
-    def read(data: Any, conventions: Conventions) -> "OwnData":
+    def read(data: Any, standards: Sequence[Any], conventions: Conventions) -> "OwnData":
         _check_file(data)
         if isinstance(data, Path) and not data.is_file():  # before the source is embedded
             data = read_file(data, read_options(job))
-        return sources(conventions).with_target(data)
+        return sources(conventions).with_target(data, standards)
 
     files = [] if "target" in objects else list(dict.fromkeys(job.targets))
     return [

@@ -21,9 +21,12 @@ from raydax.engine.studies.worker import one_thread
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import SIDES
 from raydax.methods.learners.base import Context
+from raydax.methods.registry import CORRECTED_KEY
 from raydax.model.ensemble import Ensemble
 from raydax.model.model import Model
+from raydax.model.unfamiliar import acquainted
 from raydax.spec.objectives import ORACLE
+from raydax.teaching.committee import Committee
 from raydax.teaching.posterior import Posterior
 from raydax.teaching.similarity import opinions_of
 from raydax.trials.records import Trial
@@ -56,6 +59,8 @@ def refitted(
         task.marks,
         task.views,
     )
+    if problem.checked and trials[0].setting.get(CORRECTED_KEY):
+        ensemble.transfer = problem.checked.transfer
     rows: np.ndarray | slice = slice(None)
     target_rows = rows
     if most:
@@ -101,6 +106,18 @@ def refitted_in_time(
     return ensemble, SEARCH_ROWS
 
 
+def committee_of(outcome: Outcome, problem: Problem, further: np.ndarray) -> Committee:
+    """Trials keep no models, so to answer for `further` rows (F, D) they are fitted again."""
+    target = problem.target
+    committee = Committee(outcome, problem.tasks[SIDES], target.features, target.unreadable)
+    if len(further):
+        ensemble = refitted(committee.trials, problem, most=SEARCH_ROWS)
+        with one_thread():
+            ensemble.decision = decide(committee.trials, committee.trials, committee.pair)
+            committee.add(further, *ensemble.answers(further))
+    return committee
+
+
 def fit_model(
     ensemble: Ensemble, outcome: Outcome, problem: Problem, unadapted: Outcome | None
 ) -> Model:
@@ -111,6 +128,7 @@ def fit_model(
     ensemble.decision = outcome.selections[outcome.headline].decision
     oracle = outcome.objective == ORACLE
     model = Model(ensemble, own.encoder, outcome.pair.classes, options, outcome.method, oracle)
+    model = replace(model, transfer=problem.checked.transfer if problem.checked else None)
     return assessed(model, outcome, own, None, unadapted)
 
 
@@ -137,7 +155,8 @@ def taught_model(
             model.ensemble.decision, rows, *ensemble.answers(rows)
         )
         taught = Taught(posterior.rows, posterior.truth, posterior.left_out)
-    model = replace(model, ensemble=ensemble, classes=posterior.classes)
+    familiar = model.familiar and acquainted(model.familiar, committee.target[posterior.rows])
+    model = replace(model, ensemble=ensemble, classes=posterior.classes, familiar=familiar)
     return assessed(
         model, committee.outcome, ungraded(own, posterior.all_rows), taught, unadapted, audits
     )

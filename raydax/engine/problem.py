@@ -12,19 +12,22 @@ from typing import Any
 import numpy as np
 
 import raydax
+from raydax.correcting.by_standards import Checked, checked_transfer
 from raydax.data.dataset import Dataset, Domain
 from raydax.data.own import OwnData
 from raydax.data.protocol import DEFAULT_PER_CLASS, SEARCH_ROWS, search_rows
 from raydax.engine.inputs import Reader, located, read_options
 from raydax.engine.methods import Methods, fitted_methods
+from raydax.engine.studies.worker import one_thread
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
 from raydax.methods.learners.base import Context
-from raydax.methods.registry import SOURCES_KEY, adapter_class
+from raydax.methods.registry import CORRECTED_KEY, SOURCES_KEY, adapter_class
 from raydax.spec.conventions import CURRENT, Conventions, request
 from raydax.spec.job import DEFAULT_SPLITS, Job
 from raydax.spec.objectives import ORACLE
 from raydax.spec.reading import ReadOptions
+from raydax.spec.space import Parameter
 from raydax.spec.unheeded import unheeded_options
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
 from raydax.trials.grading import truth_of
@@ -46,7 +49,7 @@ class Problem:
     options: how that was read, and so how its model reads new rows.
     tasks: by (source, target), what trials see, which holds no target label. pairs: what grades.
     manifest: the methods' spaces, and all else that says which search this is.
-    code: the user's, which workers need.
+    code: the user's, which workers need. checked: the transfer that standards give, if any.
     """
 
     name: str
@@ -58,6 +61,7 @@ class Problem:
     pairs: dict[tuple[str, str], Pair]
     manifest: Manifest
     code: OwnCode
+    checked: Checked | None = None
 
     @property
     def target(self) -> Domain:
@@ -72,6 +76,7 @@ class Problem:
             facts += [domain.features, manifest.own_data and domain.labels]
             by_row = [domain.groups, domain.weights, domain.sources]
             facts += filter(None, by_row if manifest.own_data else [])
+            facts += filter(None, [domain.standards])
         facts += filter(None, [manifest.identity.metric])
         name = re.sub(r"\W+", "-", manifest.title).strip("-")[:60]
         return RUNS / f"{name}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:6]}"
@@ -130,6 +135,24 @@ def _for_one_source(method: MethodRecord) -> MethodRecord:
     return method.model_copy(update={"space": space.model_copy(update=fewer)})
 
 
+def _checked(own: OwnData | None) -> Checked | None:
+    if own is None or own.standards is None:
+        return None
+    source = own.dataset.domains["source"]
+    assert source.labels is not None
+    labels = numbered(source.labels, own.dataset.kind == "regression")[1]
+    with one_thread():
+        return checked_transfer(own.standards, source.features, labels)
+
+
+def _corrected(method: MethodRecord) -> MethodRecord:
+    """With all its trials on the target as the standards correct it."""
+    parameters = method.space.parameters | {CORRECTED_KEY: [Parameter(choices=[True])]}
+    return method.model_copy(
+        update={"space": method.space.model_copy(update={"parameters": parameters})}
+    )
+
+
 def read_problem(
     reader: Reader, conventions: Conventions = CURRENT, stored: Methods | None = None
 ) -> Problem:
@@ -148,6 +171,8 @@ def read_problem(
         check_objective(method.objective, regression)
     if all(domain.sources is None for domain in dataset.domains.values()):
         methods = {name: _for_one_source(method) for name, method in methods.items()}
+    if (checked := _checked(own)) and checked.transfer.steps:
+        methods = {name: m if name == "none" else _corrected(m) for name, m in methods.items()}
     notes = list(dataset.notes)
     splits = job.splits or DEFAULT_SPLITS[job.protocol]
     if job.protocol == "full" and dataset.target_rows is None:
@@ -172,6 +197,10 @@ def read_problem(
         )
         for name, d in dataset.domains.items()
     }
+    if checked:
+        domains["target"].standards = fingerprint(
+            checked.standards.source, checked.standards.target
+        )
     tasks, pairs = {}, {}
     # Over many draws they would fill the memory, and a benchmark's default metric reads none.
     wanted = splits == 1 or not default_metric or own is not None
@@ -199,6 +228,7 @@ def read_problem(
             marks=dataset.marks,
             sources=source.sources,
             views=dataset.views,
+            checked=checked,
             **identity.model_dump(exclude={"data", "task", "scope"}),
         )
         searched = target.readable_rows[search_rows(len(target.readable_rows), job.seed)]
@@ -238,7 +268,7 @@ def read_problem(
     if own:
         manifest.inputs, manifest.reading = located(job), _reading(own)
     options = read_options(job, conventions)
-    return Problem(reader.name, job, dataset, own, options, tasks, pairs, manifest, code)
+    return Problem(reader.name, job, dataset, own, options, tasks, pairs, manifest, code, checked)
 
 
 def _reading(own: OwnData) -> str:

@@ -12,22 +12,31 @@ import numpy as np
 from raydax.assessment.draws import AuditRecord, Audits
 from raydax.assessment.summary import assessed
 from raydax.choosing.outcome import Outcome, conclude
+from raydax.data.own import read_new_rows
 from raydax.engine.best_method import best_method
 from raydax.engine.budget import Budget
-from raydax.engine.modelling import fit_model, refitted, refitted_in_time, taught_model, untold
+from raydax.engine.modelling import (
+    committee_of,
+    fit_model,
+    refitted,
+    refitted_in_time,
+    taught_model,
+    untold,
+)
 from raydax.engine.problem import Problem
 from raydax.engine.studies.driver import Executor
 from raydax.engine.studies.study import Lane, Study
 from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError
-from raydax.methods.base import SIDES
+from raydax.io.table import Remarks
 from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest, Stop
 from raydax.teaching.answers import Labels, digest_of
 from raydax.teaching.committee import Committee
-from raydax.teaching.given import asked, with_given
+from raydax.teaching.further import NO_ROWS, are_rows, placed
+from raydax.teaching.given import asked, positions, with_given
 from raydax.teaching.posterior import Posterior
 from raydax.trials.records import Trial
 
@@ -44,6 +53,9 @@ class Store(Protocol):
 
     def choose(self) -> Search:
         """The trials so far, and each study's choice among them."""
+
+    def further(self) -> np.ndarray:
+        """(F, D): the labelled rows that the target does not hold."""
 
     def deliver(self, run: "Run") -> None:
         """Make what comes of the choice: the model, and any files."""
@@ -141,19 +153,31 @@ class Run:
         with one_thread():
             return asked(self.posterior(labels), count, among)
 
-    def with_given(self, labels: Labels, rows: Any, given: Any) -> Labels:
-        """The `labels`, and on top of them those `given` from Python for `rows`, checked."""
-        return with_given(labels, rows, given, self.committee, self.problem.options)
+    def with_given(self, labels: Labels, rows: Any, given: Any) -> tuple[Labels, np.ndarray]:
+        """The `labels`, and on top of them those `given` from Python for `rows`, checked.
+
+        `rows` are positions, or rows of features. Also the further rows, which are to be stored.
+        """
+        problem, further, pair = self.problem, self.store.further(), self.committee.pair
+        if problem.own and are_rows(rows):
+            features, _ = read_new_rows(
+                rows, problem.own.encoder, problem.options, read := Remarks()
+            )
+            places, further = placed(features, read, problem.target.features, further)
+        else:
+            places = positions(rows, len(problem.target.features), "rows")
+        return with_given(labels, places, given, pair, problem.options), further
 
     def posterior(self, labels: Labels) -> Posterior:
+        if labels and max(labels) >= len(self.committee.target):  # further rows were stored since
+            self._forget("committee")
         if self._posterior is None or self._posterior.labels != labels:
             self._posterior = Posterior(self.committee, dict(labels))
         return self._posterior
 
     @functools.cached_property
     def committee(self) -> Committee:
-        target = self.problem.target
-        return Committee(self.chosen, self.problem.tasks[SIDES], target.features, target.unreadable)
+        return committee_of(self.chosen, self.problem, self.store.further())
 
     @property
     def chosen(self) -> Outcome:
@@ -226,6 +250,7 @@ class InMemory:
 
     def __init__(self) -> None:
         self._trials: dict[tuple[str, int], dict[int, Trial]] = {}
+        self.further_rows = NO_ROWS
 
     def begin(self, problem: Problem) -> Manifest:
         self._manifest, self._pairs = problem.manifest, list(problem.pairs.values())
@@ -245,6 +270,9 @@ class InMemory:
             for study in [tried] if shared else [[one] for one in tried]:
                 outcomes += conclude(name, method.objective, study)
         return Search(self._manifest, outcomes)
+
+    def further(self) -> np.ndarray:
+        return self.further_rows
 
     def deliver(self, run: Run) -> None:
         if run.search.delivered:

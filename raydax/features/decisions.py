@@ -30,11 +30,15 @@ class Decision:
 
 @dataclass
 class ColumnRemarks(Remarks):
-    """possible_clocks, label_copies: columns of the source that `check_target` looks at again."""
+    """possible_clocks, label_copies: columns of the source that `check_target` looks at again.
+
+    suggested: its rows that would make good standards.
+    """
 
     decisions: list[Decision] = field(default_factory=list)
     possible_clocks: list[str] = field(default_factory=list)
     label_copies: list[str] = field(default_factory=list)
+    suggested: list[dict[str, object]] = field(default_factory=list)
 
     def decide(self, column: str, kind: str, reason: str, option: str = "--as-is") -> None:
         self.decisions.append(Decision.overruled_by(option, column, kind, reason))

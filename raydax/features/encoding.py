@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from raydax.errors import InputError
+from raydax.features.bridge import Bridge
 from raydax.features.categories import filled
 from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.media import UNREADABLE, Embedded, Pictures, Text
 from raydax.features.missing_codes import Span, is_code
 from raydax.features.reduction import Reduction
+from raydax.features.renaming import refusal
 from raydax.io.frames import as_table
 from raydax.io.limits import check_size
 from raydax.io.numbers import NumberReader
@@ -31,6 +33,7 @@ class TableEncoder:
     source_columns: all that were offered as features, in order, the unused ones too.
     reduction: what stands in for the columns of a wide sparse source.
     sparse_cells: the codes for "not measured" in all the cells of such a source.
+    bridge: what makes the source's columns from a target's other ones, before they are encoded.
     """
 
     source_columns: tuple[ColumnEncoder, ...]
@@ -39,6 +42,7 @@ class TableEncoder:
     missing: tuple[str, ...] = ()
     reduction: Reduction | None = None
     sparse_cells: Numbers | None = None
+    bridge: Bridge | None = None
 
     @cached_property
     def used(self) -> list[ColumnEncoder]:
@@ -202,17 +206,15 @@ class TableEncoder:
                     found[place] = found[place] or offered[0]
             # With both x and X in the source, the one cannot stand in for the other.
             absent = [
-                raw.name
+                raw
                 for raw, column in zip(used, found, strict=True)
                 if column is None or (column.name != raw.name and column.name in exact)
             ]
             if not absent:
                 return [column for column in found if column]
             if self.layout == table.layout:
-                raise InputError(
-                    f"{table.origin} lacks the source's column {listing(absent)}. "
-                    "Add it, or search without it by --ignore."
-                )
+                extra = table.without(table.find(raw.name) for raw in self.source_columns)
+                raise refusal(table, absent, extra.columns, self.reader(table))
         if len(table.columns) == len(used):
             return table.columns
         if len(table.columns) != len(self.source_columns):
@@ -248,13 +250,15 @@ class TableEncoder:
             names = _stored_names([raw.name for raw in self.source_columns])
             stored |= {"cells": _stored_column(self.sparse_cells)} if self.sparse_cells else {}
             return stored | {"names": names, "reduction": self.reduction.to_dict()}
+        stored |= {"bridge": self.bridge.to_dict()} if self.bridge else {}
         return stored | {"columns": list(map(_stored_column, self.source_columns))}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "TableEncoder":
         rules = (stored["layout"], stored["decimal"], tuple(stored["missing"]))
         if "reduction" not in stored:
-            return cls(tuple(map(_loaded_column, stored["columns"])), *rules)
+            bridge = Bridge.from_dict(stored["bridge"]) if "bridge" in stored else None
+            return cls(tuple(map(_loaded_column, stored["columns"])), *rules, bridge=bridge)
         reduction, names = Reduction.from_dict(stored["reduction"]), stored["names"]
         if isinstance(names, dict):
             numbers = {*range(names["from"], names["to"])} - {*names["but"]}

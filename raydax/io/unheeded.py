@@ -18,6 +18,7 @@ _REASONS = {
     "sheet": "no file is a workbook with that sheet",
     "features_key": "no .mat or .npz file has that variable",
     "labels_key": "no .mat or .npz file has that variable",
+    "rename": "no target's file has a column of such a name",
     "samples_in": "the files' shapes or column names show that their samples lie the other way",
 }
 

@@ -11,6 +11,7 @@ from raydax.engine.runs import Run
 from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError, warn
 from raydax.io.table import counted, listing
+from raydax.label.further import read_rows
 from raydax.label.interview import interview, show
 from raydax.label.questions import Questions, print_table
 from raydax.label.sheet import Sheet, target_asked_about
@@ -67,11 +68,14 @@ def teach_file(
 ) -> None:
     with teachable(problem, path) as (run, folder):
         earlier = folder.labels()
-        given = Sheet(run).read(file, reading, earlier, new)
-        folder.save_labels(earlier | given)
+        rows = read_rows(run, file, reading, earlier, new)
+        given, further = rows or (Sheet(run).read(file, reading, earlier, new), None)
+        folder.save_labels(earlier | given, further)
         corrected = sum(earlier.get(row, label) != label for row, label in given.items())
         corrections = f", with {counted(corrected, 'correction')}" if corrected else ""
         show(f"Saved {counted(len(given), 'label')} from {file}{corrections}.")
+        if outside := sum(row >= len(problem.target.features) for row in given):
+            show(f"The target does not hold {outside:,} of those rows; their values are saved too.")
         if classes := new_classes(list(given.values()), run.chosen.pair, earlier):
             show(f"New classes: {listing(classes)}.")
         _learn(run, folder, uri)

@@ -86,13 +86,8 @@ class Sheet:
         for warning in unheeded_reading(reading, heeded_by(table, options)):
             warn(warning)
         self._check_stamps(table, audit)
-        columns = self._label_columns(table)
-        values = labels_in(table, columns, self.pair, earlier, options)
-        if not new and (unknown := new_classes(values, self.pair, earlier)):
-            place = f"{table.origin}, row {table.row_numbers[values.index(unknown[0])]}"
-            problem = misspelt(unknown[0], self.pair, earlier, place)
-            raise InputError(f"{problem} If it is a new class, give --new-classes.")
-        row_of, labels, lines = self._finder(table), {}, {}  # type: ignore[var-annotated]
+        values = self.labels_of(table, options, earlier, new)
+        row_of, labels, lines = self.finder(table), {}, {}  # type: ignore[var-annotated]
         drawn = {row for draw in audit.draws for row in draw} if audit else None
         for line in (line for line, value in enumerate(values) if value is not None):
             row = row_of(line)
@@ -108,11 +103,23 @@ class Sheet:
                     f"{table.row_numbers[line]}: {self.name(row)} has two labels, "
                     f"{listing([labels[row], values[line]])}. Keep one."
                 )
-        if not labels:
+        return labels
+
+    def labels_of(
+        self, table: Table, options: ReadOptions, earlier: Labels, new: bool
+    ) -> list[Any]:
+        """Each line's label, or None."""
+        columns = table.carried or self._label_columns(table)
+        values = labels_in(table, columns, self.pair, earlier, options)
+        if not new and (unknown := new_classes(values, self.pair, earlier)):
+            place = f"{table.origin}, row {table.row_numbers[values.index(unknown[0])]}"
+            problem = misspelt(unknown[0], self.pair, earlier, place)
+            raise InputError(f"{problem} If it is a new class, give --new-classes.")
+        if all(value is None for value in values):
             raise InputError(
                 f"{table.origin}: the column {columns[0].name!r} is empty. Fill it in."
             )
-        return labels
+        return values
 
     def name(self, row: int) -> str:
         named = "" if self.ids is None else f" ({self.options.id} {listing([self.ids[row]])})"
@@ -151,7 +158,7 @@ class Sheet:
             f"{listing((column.name for column in table.columns), 12)}."
         )
 
-    def _finder(self, table: Table) -> Callable[[int], int]:
+    def finder(self, table: Table) -> Callable[[int], int]:
         """From a line of the table to the target's row: by its id, or else by its `row`."""
         numbers = table.find(ROW)
         ids = None if self.ids is None else table.find(self.id_name)

@@ -27,7 +27,9 @@ from raydax.spec.space import Setting, Space, Value
 
 SOURCES_KEY = "sources"
 _OWN_KEYS = ("dim", "pca_dim", "unit_rows", "known_only", SOURCES_KEY)
-PIPELINE_KEYS = ("adapter", "classifier", "regressor", *_OWN_KEYS)
+# Under it, the pipeline is given the target as standards correct it.
+CORRECTED_KEY = "corrected"
+PIPELINE_KEYS = ("adapter", "classifier", "regressor", CORRECTED_KEY, *_OWN_KEYS)
 CLASS_LIMIT_KEY = "most_classes"
 MARKS_KEY = "mark_empty"
 _OF_THE_DATA = ("drop_last", "columns")

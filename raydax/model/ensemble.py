@@ -11,6 +11,7 @@ import numpy as np
 
 from raydax.choosing.agreement import output_spread
 from raydax.choosing.decision import Decision
+from raydax.correcting.transfer import Transfer
 from raydax.data.dataset import Kind
 from raydax.data.protocol import SEARCH_ROWS
 from raydax.features.views import Views
@@ -31,10 +32,12 @@ class Ensemble:
     scaling, marks, views: as in the trials' `Task`. defaults: as in its `Conventions`.
     decision: None for a plain vote or median.
     correction: once labels are taught, it decides, and `decision` only calibrates the members.
+    transfer: if standards gave one, it corrects the target's rows before any member sees them.
     """
 
     decision: Decision | None = None
     correction: Correction | None = None
+    transfer: Transfer | None = None
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class Ensemble:
         ]
         if self.regression_:
             self.label_spread_ = output_spread(labels)
-        memo, source, target = Memo(), source.view(), target.view()
+        memo, source, target = Memo(), source.view(), self._corrected(target, "target").view()
         memo.adopt(source, b"source")
         memo.adopt(target, b"target")
         # On large data the memo would only keep each stage's rows from being freed.
@@ -85,6 +88,7 @@ class Ensemble:
 
     def member_predictions(self, X: np.ndarray, domain: Side = "target") -> np.ndarray:
         """(votes, m) class numbers, or (votes, m, outputs)."""
+        X = self._corrected(X, domain)
         predictions = [pipeline.predict_rows(X, domain) for pipeline in self.pipelines_]
         return np.stack([predictions[place] for place in self.votes_])
 
@@ -111,7 +115,7 @@ class Ensemble:
         decision = self.decision
         if decision is None or decision.calibrations is None:
             return self.member_predictions(X, domain), None
-        classes = decision.calibrations.shape[1] - 1
+        X, classes = self._corrected(X, domain), decision.calibrations.shape[1] - 1
         answers = np.empty((len(self.votes_), len(X)), dtype=int)
         scores = np.empty((*answers.shape, classes), dtype=np.uint8)
         for member, place in enumerate(self.votes_):
@@ -120,3 +124,6 @@ class Ensemble:
                 answers[member, block] = margins.argmax(axis=1)
                 scores[member, block] = packed(margins, decision.calibrations[member])
         return answers, scores
+
+    def _corrected(self, X: np.ndarray, domain: Side) -> np.ndarray:
+        return self.transfer.apply(X) if self.transfer and domain == "target" else X

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from raydax.choosing.voting import confidence
+from raydax.correcting.transfer import Transfer
 from raydax.data.own import read_new_rows
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.features.media import UNREADABLE
-from raydax.io.table import Remarks
+from raydax.io.table import Remarks, counted
 from raydax.model.columns import Gaps
+from raydax.model.corrected import corrected_rows
 from raydax.model.drift import drift
 from raydax.model.ensemble import Ensemble
 from raydax.model.unfamiliar import RESTS_ON_UNKNOWN, unfamiliar, unknown_share
@@ -65,6 +67,7 @@ class Model:
     familiar: dict[str, np.ndarray] | None = None
     # (outputs,): by what an audit has multiplied the width of the rows' intervals.
     interval_scale: np.ndarray | None = None
+    transfer: Transfer | None = None
 
     @property
     def summary(self) -> dict[str, Any] | None:
@@ -138,6 +141,46 @@ class Model:
             The columns of predictions.csv.
         """
         return self.table_of(*self._read(rows))
+
+    def transform(self, rows: Any) -> Any:
+        """Rows of the target's kind, as the source would have measured them.
+
+        Numbers are corrected, each row by itself. Categories, text, ids and empty cells stay.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            In the source's columns and units: an array for an array, and else a data frame.
+        """
+        corrected = self.corrected(rows, self.encoder, self.options, remarks := Remarks())
+        for warning in remarks.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return corrected
+
+    def corrected(
+        self, rows: Any, encoder: TableEncoder, options: ReadOptions, remarks: Remarks
+    ) -> Any:
+        """`transform`, for rows that are read in this way."""
+        if self.transfer is None:
+            raise InputError(
+                "This model is too old to correct rows. Search again, with another --out."
+            )
+        corrected, features = corrected_rows(rows, encoder, self.transfer, options, remarks)
+        if warning := self.drift_of(features, remarks):
+            remarks.warnings.append(warning)
+        elif self.transfer.steps and len(
+            odd := np.flatnonzero(unfamiliar(features, self.familiar or {}))
+        ):
+            remarks.warnings.append(
+                f"{counted(len(odd), 'row')} of these may be corrected wrongly, as `unfamiliar`; "
+                f"the first is number {odd[0] + 1:,}. The predictions mark them all."
+            )
+        return corrected
 
     def drift_of(self, features: np.ndarray, remarks: Remarks) -> str | None:
         """A warning if encoded rows, read with these `remarks`, are unlike the search's target."""

@@ -4,6 +4,7 @@ The source is kept as a few centres of clusters. A row is measured against them 
 and with the bulk of the target moved onto the source, so that a shift of the whole target marks
 no row. Target rows are no centres, since strangers that come together would vouch for each other.
 Wide rows, such as spectra, must also lie near the subspace that both domains span.
+A spectrum must have no jump or spike: no step between channels that is far from the usual one.
 """
 
 import warnings
@@ -15,12 +16,14 @@ from sklearn.utils.extmath import randomized_svd
 
 from raydax.geometry.kernels import nearest_rows
 from raydax.geometry.moments import row_blocks, spread_rows
+from raydax.geometry.transfers import SMOOTH, is_spectrum, ratio
 from raydax.methods.strangers import Islands, find_strangers
 from raydax.model.columns import Profile, sampled
 
 CENTRES, ROWS_A_CENTRE, CLUSTERED_ROWS, DIMENSIONS = 32, 8, 2000, 12
 FEWEST_ROWS = 3
 BEYOND_SOURCE, BEYOND_TARGET, BEYOND_SUBSPACE = 2.0, 3.0, 4.0
+LEAST_STEP = 5.0
 # The share of a model's importance that unknown cells must have for their row to be marked.
 RESTS_ON_UNKNOWN = 1 / 3
 
@@ -53,7 +56,7 @@ def territory(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> Pro
     usual = np.median(_least_distances(target, known), axis=0)
     limits = BEYOND_SOURCE * np.quantile(held_out, 0.99, axis=0), BEYOND_TARGET * usual
     known["limits"] = np.max([*limits, np.full(2, BEYOND_SOURCE)], axis=0)
-    return known | _subspace(ours, theirs)
+    return known | _subspace(ours, theirs) | _usual_steps(source, target)
 
 
 def unfamiliar(features: np.ndarray, known: Profile) -> np.ndarray:
@@ -64,6 +67,8 @@ def unfamiliar(features: np.ndarray, known: Profile) -> np.ndarray:
         if "axes" in known:
             residuals = [_residuals(Z, known["axes"]) for Z in _scaled(features[block], known)]
             marks[block] |= np.minimum(*residuals) > known["residual"]
+        if "step_limit" in known:
+            marks[block] |= _oddest_steps(features[block], known) > known["step_limit"]
     return marks | strangers(features, known)
 
 
@@ -109,6 +114,41 @@ def _subspace(source: np.ndarray, target: np.ndarray) -> Profile:
     axes = randomized_svd(fitted, DIMENSIONS, n_iter=2, random_state=0)[2].astype(np.float32)
     usual = max(np.quantile(_residuals(X[1::2], axes), 0.9) for X in (source, target))
     return {"axes": axes, "residual": np.array([max(BEYOND_SUBSPACE * usual, 0.1)])}
+
+
+def _usual_steps(source: np.ndarray, target: np.ndarray) -> Profile:
+    """Of spectra. A step is a third difference, in which smooth bands leave almost nothing.
+
+    step_channels (c,): where four channels go closely together.
+    step_origins, step_factors (2, c): what standardises those steps, in each domain.
+    """
+    if not is_spectrum(source):
+        return {}
+    Z = ratio(source - source.mean(axis=0), source.std(axis=0))
+    close = (Z[:, 1:] * Z[:, :-1]).mean(axis=0) > SMOOTH
+    if not len(channels := np.flatnonzero(close[:-2] & close[1:-1] & close[2:])):
+        return {}
+    ours, theirs = (np.diff(X, 3)[:, channels] for X in (source, target))
+    # Medians, or a faulty spectrum in the target would vouch for itself.
+    origins = np.array([np.median(steps, axis=0) for steps in (ours, theirs)])
+    usual, own = ours.std(axis=0), 1.5 * np.median(np.abs(theirs - origins[1]), axis=0)
+    known = {
+        "step_channels": channels,
+        "step_origins": origins,
+        "step_factors": np.array([_inverse(usual), _inverse(np.maximum(usual, own))]),
+    }
+    limits = (
+        BEYOND_SOURCE * np.quantile(_oddest_steps(source, known), 0.95),
+        BEYOND_TARGET * np.median(_oddest_steps(target, known)),
+    )
+    return known | {"step_limit": np.array([max(*limits, LEAST_STEP)])}
+
+
+def _oddest_steps(features: np.ndarray, known: Profile) -> np.ndarray:
+    """(rows,) in the deviations of the domain that a row fits better."""
+    steps = np.diff(features, 3)[:, known["step_channels"]]
+    sides = zip(known["step_origins"], known["step_factors"], strict=True)
+    return np.minimum(*(np.abs((steps - origin) * factor).max(axis=1) for origin, factor in sides))
 
 
 def _residuals(rows: np.ndarray, axes: np.ndarray) -> np.ndarray:

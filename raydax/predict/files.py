@@ -1,4 +1,4 @@
-"""Predictions for a file of new rows."""
+"""Predictions for a file of new rows, or those rows corrected."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ def _check_output(output: Path, file: Path, out: Path) -> None:
     if any(_is_needed(output, search) for search in searches):
         raise InputError(f"--output {output} belongs to the search or its model; name another file")
     if output.suffix.lower() in FORMATS.keys() - {".csv", ".txt"}:
-        raise InputError(f"--output {output}: predictions are written as CSV; name a .csv file")
+        raise InputError(f"--output {output}: the rows are written as CSV; name a .csv file")
 
 
 def predict_file(
@@ -50,10 +50,11 @@ def predict_file(
     changes: dict[str, Any],
     trusted: Sequence[str],
     target: str | None = None,
+    corrected: bool = False,
 ) -> Remarks:
-    """Write the predictions to `output`, or print them.
+    """Write the predictions, or else the `corrected` rows, to `output`, or print them.
 
-    `changes` replace reading options of the search, but for `missing`, which adds to its own.
+    `changes` replace reading options of the search, but `missing` and `rename` add to its own.
     """
     targets = Targets(search_folder(out))
     out = targets.chosen(target)
@@ -70,12 +71,18 @@ def predict_file(
             f"Pick another with --target: {listing(others, 12)}."
         )
     missing = [*model.options.missing, *changes.get("missing", ())]
-    options = ReadOptions(**model.options.model_dump() | changes | {"missing": missing})
+    rename = [*model.options.rename, *changes.get("rename", ())]
+    options = ReadOptions(
+        **model.options.model_dump() | changes | {"missing": missing, "rename": rename}
+    )
     encoder = replace(model.encoder, decimal=options.decimal, missing=tuple(missing))
-    features, ids = read_new_rows(file, encoder, options, remarks)
+    if corrected:
+        table = model.corrected(file, encoder, options, remarks)
+    else:
+        features, ids = read_new_rows(file, encoder, options, remarks)
+        table = model.table_of(features, ids, remarks.gaps)
+        remarks.warnings += filter(None, [model.drift_of(features, remarks)])
     remarks.warnings += unheeded_reading(changes, remarks.heeded)
-    table = model.table_of(features, ids, remarks.gaps)
-    remarks.warnings += filter(None, [model.drift_of(features, remarks)])
     if output:
         try:
             if moved:

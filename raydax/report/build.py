@@ -36,6 +36,9 @@ def draw_charts(
     return charts | {
         "incumbent": list(data.incumbent_charts(canvas, delivery)),
         "columns": list(data.change_charts(canvas, delivery)),
+        "correction": list(data.correction_charts(canvas, delivery.correction))
+        if delivery.correction
+        else [],
         "labels": list(data.label_charts(canvas, delivery)),
         "predictions": [*data.graded_charts(canvas, delivery), data.sureness(canvas, delivery)],
         "domains": list(data.domain_charts(canvas, view, is_adapted(view.setting))) if view else [],

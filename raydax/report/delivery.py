@@ -17,6 +17,7 @@ from raydax.choosing.baselines import NOT_ADAPTING
 from raydax.choosing.decision import decide
 from raydax.choosing.outcome import Outcome, Selection
 from raydax.choosing.voting import confidence
+from raydax.report.correction import stored_correction
 from raydax.report.examples import stored_examples
 from raydax.report.significance import Gain, paired_gain
 from raydax.store.folder import Folder, Search
@@ -80,6 +81,7 @@ class Delivery:
     def __init__(self, folder: Folder, search: Search, outcome: Outcome) -> None:
         self._folder, self._search, self.outcome, self.pair = folder, search, outcome, outcome.pair
         self.summary = current_summary(folder, search.manifest)
+        self.correction = stored_correction(folder) if self.summary else None
         self.whole = _is_current(folder, search.manifest, PREDICTIONS)
         self.label: list[str] = search.manifest.job.get("label", [])
         count = self.pair.source_labels.shape[1] if self.pair.regression else 0

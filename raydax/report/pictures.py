@@ -43,5 +43,8 @@ def save_views(folder: Folder, search: Search, tasks: dict[tuple[str, str], Task
         task = tasks.get((outcome.pair.source, outcome.pair.target))
         if task and not (view and view.setting == setting):
             write_view(
-                folder, outcome.method, _pair_number(search, outcome), view_of(task, setting)
+                folder,
+                outcome.method,
+                _pair_number(search, outcome),
+                view_of(task.under(setting), setting),
             )

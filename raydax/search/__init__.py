@@ -55,7 +55,8 @@ def run(
         Those of `raydax search --help`, with underscores, such as `label`, `task`, `methods`,
         `trials`, `out` and `time_limit`. `source`, `target` and `data` may be data frames, and
         `objective` and `metric` functions. Several sources or targets are a list of paths, or a
-        dict of data frames by name. `workers=0` does without Ray, and `track="off"` without MLflow.
+        dict of data frames by name. `standards` is a pair of paths, data frames or arrays.
+        `workers=0` does without Ray, and `track="off"` without MLflow.
 
     Returns
     -------
@@ -101,6 +102,10 @@ def run(
     for name in ("data", "source", "target"):
         if (frames := _frames(name, options.get(name))) is not None:
             objects[name], options[name] = frames, None
+    standards = options.get("standards")
+    listed = standards if isinstance(standards, list | tuple) else [standards]
+    if standards is not None and not all(isinstance(side, str | Path) for side in listed):
+        objects["standards"] = options.pop("standards")
     given = {name: value for name, value in with_import_paths(options).items() if value is not None}
     checked = load_job(Path(job) if job else None, given)
     load_methods(checked, has_own_data(checked, objects))  # refuse a misspelt name at once

@@ -136,8 +136,12 @@ class OnDisk(Folder):
     def labels(self) -> Labels:
         return teaching.read_labels(self.path, self.manifest())
 
-    def save_labels(self, labels: Labels) -> None:
-        teaching.write_labels(self.path, self.manifest(), labels)
+    def further(self) -> np.ndarray:
+        return teaching.read_taught(self.path, self.manifest())[1]
+
+    def save_labels(self, labels: Labels, further: np.ndarray | None = None) -> None:
+        further = self.further() if further is None else further
+        teaching.write_labels(self.path, self.manifest(), labels, further)
 
     def audits(self) -> Sequence[AuditRecord]:
         return audits.read_audits(self.path, self.manifest())

@@ -109,6 +109,7 @@ def write_outputs(
 ) -> Outputs:
     # The charts' libraries take seconds to load, and the first trials should not wait for that.
     from raydax.report.build import write_report, write_tables
+    from raydax.report.correction import save_correction
     from raydax.report.pictures import save_views
 
     model = predictions = None
@@ -122,6 +123,8 @@ def write_outputs(
     run.on_step("writing the report")
     tables = write_tables(folder, search)
     with one_thread():
+        if model and run.problem.own:
+            save_correction(folder, run.problem.own, model)
         save_views(folder, search, run.problem.tasks)
     write_report(folder, search)
     warnings = list(search.manifest.warnings)

@@ -103,8 +103,8 @@ class Result:
 
         Parameters
         ----------
-        rows : array of int
-            Positions in the target, from 0.
+        rows : array of int, DataFrame or array of shape (t, D)
+            Positions in the target, from 0; or rows of its kind, which it need not hold.
         labels : array
             A label for each.
 
@@ -114,7 +114,7 @@ class Result:
             This result, brought up to date.
         """
         with teachable(self._teachable(), self._folder) as (run, folder):
-            folder.save_labels(run.with_given(folder.labels(), rows, labels))
+            folder.save_labels(*run.with_given(folder.labels(), rows, labels))
             learn(run, folder)
         vars(self).update(folder.outputs._asdict(), warnings=run.warnings)
         return self
@@ -166,6 +166,22 @@ class Result:
             learn(run, folder)
         vars(self).update(folder.outputs._asdict(), warnings=run.warnings)
         return Audit.of(self.summary)
+
+    def transform(self, rows: Any) -> Any:
+        """Rows of the target's kind as the source would have measured them: `Model.transform`.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            The target, or new rows from where it came.
+
+        Returns
+        -------
+        DataFrame or ndarray
+        """
+        if self.model is None:
+            raise InputError("only the result for one target of your own can correct its rows")
+        return self.model.transform(rows)
 
     def _teachable(self) -> Problem:
         if self._problem is None:

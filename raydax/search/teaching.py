@@ -136,6 +136,7 @@ def _files(manifest: Manifest, moved: dict[str, list[Path]]) -> dict[str, Any]:
     # In one table, `source` and `target` are values of its domain column.
     one_table = "data" in manifest.job or ("domain" in manifest.job and not manifest.inputs)
     roles = ["data"] if one_table else list(SIDES)
+    roles += ["standards"] * bool(manifest.domains["target"].standards)
     if unused := moved.keys() - roles:
         raise InputError(f"--{min(unused)}: this search's files go with --{' and --'.join(roles)}")
 
@@ -153,7 +154,7 @@ def _files(manifest: Manifest, moved: dict[str, list[Path]]) -> dict[str, Any]:
     files: dict[str, Any] = {}
     for role in roles:
         typed = manifest.job.get(role)
-        listed = typed if isinstance(typed, list) else [typed]
+        listed = typed if isinstance(typed, list) else [typed] * (1 + (role == "standards"))
         paths = moved.get(role) or [found(role, *entry) for entry in enumerate(listed)]
         if len(paths) < len(listed):
             raise InputError(f"--{role}: the search read {len(listed)} files; give each of them")

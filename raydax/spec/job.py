@@ -47,6 +47,12 @@ class Job(ReadOptions):
         description="The file or the folder of pictures to predict; repeat the option for "
         "several. With --domain, the targets' values in that column, as in c,d.",
     )
+    standards: list[str] = Field(
+        [],
+        description="Two files of the same specimens, measured as the source and as the target "
+        "was: SOURCE_FILE,TARGET_FILE. Rows are matched by --id, or else by order, and need no "
+        "labels. Give one such pair for all targets, or one for each.",
+    )
     methods: list[str] = Field(
         [],
         description="The methods to search: their names, 'all', or your own, as module:Class or "
@@ -175,6 +181,17 @@ class Job(ReadOptions):
             return {domain.strip(): rows for domain, _, rows in entries}
         return value
 
+    @field_validator("standards")
+    @classmethod
+    def _in_pairs(cls, given: list[str]) -> list[str]:
+        """A repeated option has a pair in each item."""
+        files = [
+            f for item in given for f in ([item] if Path(item).is_file() else _as_list(item, ""))
+        ]
+        if len(files) % 2:
+            raise ValueError("give two files, as SOURCE_FILE,TARGET_FILE")
+        return files
+
     @field_validator("reference")
     @classmethod
     def _by_name(cls, method: str | None) -> str | None:
@@ -277,6 +294,7 @@ def load_job(job_file: Path | None, overrides: dict[str, Any]) -> Job:
         content["methods"] = [_beside(job_file, m) if is_space_file(m) else m for m in methods]
         paths = INPUT_PATHS[:2] if content.get("domain") else INPUT_PATHS
         content |= {key: _beside(job_file, content[key]) for key in paths if key in content}
+        content["standards"] = _beside(job_file, validated(Job, content, str(job_file)).standards)
     job = validated(Job, content | overrides, "")
     if job.benchmark:
         job.pair_list(DOMAINS[job.benchmark])

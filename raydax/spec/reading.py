@@ -122,6 +122,11 @@ class ReadOptions(BaseModel):
         description="What the target's spellings of a category mean in the source, each as "
         "COLUMN:TARGET=SOURCE, as in sex:1=female,sex:2=male.",
     )
+    rename: list[str] = Field(
+        default=[],
+        description="Columns that have another name in the source, each as NEW=OLD, where OLD is "
+        "the source's name.",
+    )
     skip: list[Step] = Field(
         default=[],
         description=f"Steps of reading to turn off for all columns: {', '.join(get_args(Step))}.",

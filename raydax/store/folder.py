@@ -13,7 +13,8 @@ import filelock
 import numpy as np
 
 from raydax.choosing.outcome import Outcome, conclude
-from raydax.choosing.selection import Choice, choose
+from raydax.choosing.selection import Choice
+from raydax.choosing.standards import choose
 from raydax.errors import InputError
 from raydax.migrate.choices import old_choice
 from raydax.store import archives, choices, manifest_file, teaching

@@ -46,6 +46,7 @@ class DomainRecord(BaseModel):
     groups: str | None = None
     weights: str | None = None
     sources: str | None = None
+    standards: str | None = None
 
 
 class MethodRecord(BaseModel):
@@ -157,6 +158,8 @@ def first_difference(stored: Manifest, asked: Manifest) -> str | None:
             )
         if domain.features != other.features:
             return f"its data for {name!r} had other feature values"
+        if domain.standards != other.standards:
+            return f"it had {'other' if domain.standards else 'no'} standards"
         if domain.labels and other.labels and domain.labels != other.labels:
             return f"its data for {name!r} had other labels"
         for role in ("groups", "weights", "sources") if domain.labels and other.labels else ():

@@ -2,7 +2,9 @@
 
 from raydax import methods
 from raydax.choosing.decision import Decision
+from raydax.correcting.transfer import Transfer
 from raydax.geometry.moments import Axes
+from raydax.geometry.transfers import Affine
 from raydax.methods.foreign import PlainAdapter
 from raydax.methods.learners.foreign import ForeignLearner, Forest, PartialLeastSquares
 from raydax.methods.pca import RowSpan
@@ -61,6 +63,8 @@ CLASSES: dict[str, type] = {
     "decision": Decision,
     "correction": Correction,
     "likeness": Similarity,
+    "transfer": Transfer,
+    "affine": Affine,
 }
 
 

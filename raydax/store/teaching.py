@@ -19,6 +19,7 @@ from raydax.store.manifest_file import read_manifest
 from raydax.store.owned import PRIVATE, TAUGHT_LABELS
 from raydax.teaching.answers import Labels, TaughtSelection, digest_of
 from raydax.teaching.correction import Correction
+from raydax.teaching.further import NO_ROWS
 from raydax.trials.grading import Truth
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction
@@ -27,10 +28,10 @@ DERIVED = f"{PRIVATE}/teaching.npz"
 LAST_SAVED = f"{PRIVATE}/{TAUGHT_LABELS}"
 # Exists while the outputs are written anew, when some may be old and others new.
 UNSETTLED = f"{PRIVATE}/unsettled"
-_BY_ROW, _NEW = "labels by row", "new classes"
+_BY_ROW, _NEW, _FURTHER = "labels by row", "new classes", "further rows"
 
 
-def _parsed(path: Path, folder: Path, manifest: Manifest) -> Labels:
+def _parsed(path: Path, folder: Path, manifest: Manifest) -> tuple[Labels, np.ndarray]:
     """People edit this file, so each slip is refused with its line."""
     text, target = path.read_text("utf-8-sig", "replace"), manifest.domains["target"]
 
@@ -54,7 +55,7 @@ def _parsed(path: Path, folder: Path, manifest: Manifest) -> Labels:
         raise refusal(error.lineno, f"{error.msg} here, or at the end of the line above") from None
     if not isinstance(content, dict) or not isinstance(by_row := content.get(_BY_ROW), dict):
         raise refusal(1, f"it has no {_BY_ROW!r}")
-    for key in content.keys() - {"target", _BY_ROW, _NEW}:
+    for key in content.keys() - {"target", _BY_ROW, _NEW, _FURTHER}:
         raise refusal(line_of(key), f"{key!r} does not belong here")
     if content.get("target") != target.features:
         raise InputError(
@@ -62,12 +63,19 @@ def _parsed(path: Path, folder: Path, manifest: Manifest) -> Labels:
         )
     pair = read_pair(folder / "pairs" / "0.npz")
     new = content.get(_NEW, [*by_row.values()])
+    try:
+        rows = content.get(_FURTHER, [])
+        further = np.array([row.split() for row in rows], float).reshape(len(rows), target.columns)
+        np.asarray_chkfinite(further)
+    except (AttributeError, TypeError, ValueError):
+        raise refusal(line_of(_FURTHER), f"{_FURTHER!r} are not as raydax wrote them") from None
+    size = target.rows + len(further)
     for row, label in by_row.items():
-        if not (re.fullmatch("[1-9][0-9]{0,17}", row) and int(row) <= target.rows):
-            raise refusal(line_of(row), f"{row!r} is no row of the target: 1 to {target.rows}")
+        if not (re.fullmatch("[1-9][0-9]{0,17}", row) and int(row) <= size):
+            raise refusal(line_of(row), f"{row!r} is no row of the target: 1 to {size}")
         if pair and (problem := _fault(label, pair, new if isinstance(new, list) else [])):
             raise refusal(line_of(row), f"{label!r} {problem}")
-    return {int(row) - 1: label for row, label in by_row.items()}
+    return {int(row) - 1: label for row, label in by_row.items()}, further
 
 
 def _fault(label: Any, pair: Pair, new: list[Any]) -> str | None:
@@ -82,20 +90,29 @@ def _fault(label: Any, pair: Pair, new: list[Any]) -> str | None:
 
 
 def read_labels(folder: Path, manifest: Manifest) -> Labels:
-    """A second copy stands in for a file that was cut short. Removing it withdraws every label."""
+    return read_taught(folder, manifest)[0]
+
+
+def read_taught(folder: Path, manifest: Manifest) -> tuple[Labels, np.ndarray]:
+    """The labels, and the features of the further rows that they may be of.
+
+    A second copy stands in for a file that was cut short. Removing it withdraws every label.
+    """
     path, copy = folder / TAUGHT_LABELS, folder / LAST_SAVED
     if not (manifest.own_data and path.exists()):
-        return {}
+        return {}, NO_ROWS
     cut = copy.exists() and copy.read_bytes().startswith(path.read_bytes().rstrip(b"\0"))
     return _parsed(copy if cut else path, folder, manifest)
 
 
-def write_labels(folder: Path, manifest: Manifest, labels: Labels) -> None:
+def write_labels(folder: Path, manifest: Manifest, labels: Labels, further: np.ndarray) -> None:
     """All of them or none, and on the disk before this returns."""
     content: dict[str, Any] = {"target": manifest.domains["target"].features}
     if (pair := read_pair(folder / "pairs" / "0.npz")) and pair.classes is not None:
         content[_NEW] = sorted(set(labels.values()) - set(pair.classes.tolist()))
     content[_BY_ROW] = {row + 1: labels[row] for row in sorted(labels)}
+    if len(further):
+        content[_FURTHER] = [" ".join(map(repr, row)) for row in further.tolist()]
     (folder / PRIVATE).mkdir(exist_ok=True)
     for name in (TAUGHT_LABELS, LAST_SAVED):
         atomic_write(folder / name, json.dumps(content, indent=1, ensure_ascii=False).encode())

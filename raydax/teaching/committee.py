@@ -30,8 +30,8 @@ ASKED_TRIALS = slice(0, 60, 3)
 class Committee:
     """The experts are `trials`, with the ensemble's members first, and then a ridge of the source.
 
-    target: all of its rows (M, D), of which trials predicted the `sample`.
-    unreadable: as in `Domain`.
+    target: all of its rows (M, D), of which trials predicted the `sample`. Further labelled rows
+    may follow its `size` own. unreadable: as in `Domain`.
     It reads the trials and their label-free scores, and never a label of the target's file.
     """
 
@@ -45,6 +45,8 @@ class Committee:
             )
         self.outcome, self.task, self.target = outcome, task, target
         self.unreadable = unreadable
+        self.size = len(target)
+        self._further: tuple[np.ndarray, np.ndarray | None] | None = None
         self.pair, self.sample = outcome.pair, outcome.pair.target_rows[0]
         values, members = outcome.objective_values, outcome.members
         ranked = sorted(values, key=lambda number: -values[number])
@@ -58,6 +60,10 @@ class Committee:
         self.keeps_scores = all(trial.target_scores is not None for trial in self.trials)
         labels = self.pair.source_labels
         self.width = labels.shape[1] if self.pair.classes is None else len(self.pair.classes)
+
+    def add(self, rows: np.ndarray, answers: np.ndarray, scores: np.ndarray | None) -> None:
+        """Further `rows` (F, D), with the trials' answers (trials, F, …) and `packed` scores."""
+        self.target, self._further = np.vstack([self.target, rows]), (answers, scores)
 
     @cached_property
     def similarity(self) -> Similarity:
@@ -88,6 +94,11 @@ class Committee:
             scores = [t.target_scores[0, seen] for t in trials if t.target_scores is not None]
             packed = np.array(scores) if self.keeps_scores else None
             opinions[: len(trials)] = opinions_of(answers, packed, width)
+        if trials and self._further and (beyond := rows >= self.size).any():
+            at = np.ix_(experts[: len(trials)], rows[beyond] - self.size)
+            answers, packed = self._further
+            said = opinions_of(answers[at], None if packed is None else packed[at], width)
+            opinions[: len(trials), beyond] = said
         if len(trials) < len(experts):
             Z = self.similarity.z_scores(self.target[rows])
             opinions[-1, :, : self.width] = self.ridge.intercept + Z @ self.ridge.slopes

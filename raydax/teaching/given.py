@@ -13,7 +13,6 @@ from raydax.io.frames import label_columns
 from raydax.io.table import Column, Table, listing
 from raydax.spec.reading import ReadOptions
 from raydax.teaching.answers import Labels, classes_with
-from raydax.teaching.committee import Committee
 from raydax.teaching.posterior import Posterior
 from raydax.trials.pair import Pair
 
@@ -36,7 +35,7 @@ def positions(rows: Any, size: int, name: str) -> np.ndarray:
 def asked(posterior: Posterior, count: Any, among: Any) -> np.ndarray:
     if not hasattr(count, "__index__") or operator.index(count) < 0:
         raise InputError(f"Ask for a whole number of rows, 0 or more, and not for {count!r}.")
-    among = None if among is None else positions(among, len(posterior.committee.target), "among")
+    among = None if among is None else positions(among, posterior.committee.size, "among")
     return posterior.ask(operator.index(count), among)
 
 
@@ -72,10 +71,9 @@ def new_classes(labels: list[Any], pair: Pair, earlier: Labels) -> list[Any]:
 
 
 def with_given(
-    earlier: Labels, rows: Any, labels: Any, committee: Committee, options: ReadOptions
+    earlier: Labels, places: np.ndarray, labels: Any, pair: Pair, options: ReadOptions
 ) -> Labels:
     """The `earlier` labels, with those from Python on top."""
-    pair, places = committee.pair, positions(rows, len(committee.target), "rows")
     if not len(places) and not np.size(labels):
         return dict(earlier)
     table = Table("labels", label_columns(labels, len(places), "labels"), places)

@@ -39,7 +39,7 @@ class Posterior:
     def ask(self, count: int, among: np.ndarray | None = None) -> np.ndarray:
         """The untaught rows most worth labelling, best first; fewer if there are no more."""
         committee = self.committee
-        order = np.random.default_rng(0).permutation(len(committee.target))
+        order = np.random.default_rng(0).permutation(committee.size)
         order = order[~np.isin(order, [*self.all_rows, *committee.unreadable])]
         order = order if among is None else order[np.isin(order, among)]
         order = order[np.argsort(~np.isin(order, committee.sample), kind="stable")]

@@ -21,6 +21,7 @@ from raydax.trials.calibration import fit_calibration, packed, unpacked
 from raydax.trials.metrics import metric_named, rarest_class
 from raydax.trials.records import FIRST_DRAW, PRUNED, Trial
 from raydax.trials.scores import Evidence, compute_scores
+from raydax.trials.standards import standards_scores
 from raydax.trials.task import Task
 from raydax.trials.transfer import transfer
 
@@ -107,7 +108,8 @@ class _Running:
         evidence, arrays = run_draw(pipeline, task, draw)
         if tested := transfer(task, self.setting, arrays.get("calibration")):
             evidence, arrays["held_out"] = replace(evidence, transfer=tested[0]), tested[1]
-        self.scores.append(compute_scores(evidence, objective))
+        measured = standards_scores(task, evidence, arrays.get("calibration"))
+        self.scores.append(compute_scores(evidence, objective) | measured)
         self.arrays.append(arrays)
         value = self.scores[0].get(score_name(objective))
         if value is not None and len(task.draws) > 1 and task.conventions.prunes:
@@ -151,6 +153,7 @@ def run_trials(
     One whose objective is under `floor` on the first of several draws is pruned.
     """
     running = [_Running(number, setting) for number, setting in settings]
+    task = task.under(settings[0][1]) if settings else task  # which holds for a whole study
     for features, key in zip((task.source, task.target), task.keys, strict=True):
         memo.adopt(features, key.encode())
     # Draws are the outer loop so that the settings share a draw's work before it is evicted.

@@ -1,19 +1,29 @@
 """What a worker gets for one domain pair. It has no field for the target's labels."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from raydax.correcting.by_standards import Checked
 from raydax.data.dataset import Kind
 from raydax.data.protocol import DEFAULT_PER_CLASS, Draw, make_draws, search_rows
 from raydax.features.views import Views
 from raydax.methods.learners.base import PLAIN, Context
 from raydax.methods.pipeline import Pipeline
-from raydax.methods.registry import build_pipeline, effective
+from raydax.methods.registry import CORRECTED_KEY, build_pipeline, effective
 from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.space import Setting
 from raydax.trials.metrics import metric_named
+
+# Standards settle a target's level, so what would take it from the target itself gives way.
+_SAME_LEVEL: dict[tuple[str, object], str] = {
+    ("scaling", "domain"): "source",
+    ("scaling", "nearest"): "source",
+    ("scaling", "centre"): "none",
+    ("quantiles", "domain"): "source",
+}
 
 
 def fingerprint(*arrays: np.ndarray) -> str:
@@ -33,6 +43,7 @@ class Task:
     keeps_scores: whether trials keep class scores.
     marks: how many of the last columns only say that a cell was empty. views: the data set's.
     sources (n,): where the source pools several, the number of each row's own; otherwise None.
+    checked: the standards, if there are any, with the transfer that they give.
     """
 
     source: np.ndarray
@@ -50,6 +61,21 @@ class Task:
     marks: int = 0
     sources: np.ndarray | None = None
     views: Views = ()
+    checked: Checked | None = None
+
+    def under(self, setting: Setting) -> "Task":
+        """As that setting sees it: the target, and its standards, may be corrected first."""
+        return self._corrected if self.checked and setting.get(CORRECTED_KEY) else self
+
+    @cached_property
+    def _corrected(self) -> "Task":
+        assert self.checked is not None
+        target = self.checked.transfer.apply(self.target)
+        standards = replace(self.checked.standards, target=self.checked.left_out)
+        checked = replace(self.checked, standards=standards)
+        return replace(
+            self, target=target, keys=(self.keys[0], fingerprint(target)), checked=checked
+        )
 
     def context(self, draw: Draw) -> Context:
         return Context(self.weights, self.groups).take(draw.source_rows)
@@ -57,6 +83,8 @@ class Task:
     def effective(self, setting: Setting) -> Setting:
         """The setting as it runs on this task."""
         if self.kind == "regression":
+            if self.checked and setting.get("adapter", "none") == "none":
+                setting = {k: _SAME_LEVEL.get((k, v), v) for k, v in setting.items()}
             return effective(setting, self.kind)
         svm = setting.get("classifier", "linear-svm") in ("linear-svm", "rbf-svm")
         if svm and metric_named(self.metric, False).moves_decision:
@@ -102,6 +130,7 @@ def make_task(
     marks: int = 0,
     sources: np.ndarray | None = None,
     views: Views = (),
+    checked: Checked | None = None,
 ) -> Task:
     """The task for a source called `name`. Large domains are cut to their `search_rows`."""
     rows = search_rows(len(source), seed, labels if labels.ndim == 1 else None)
@@ -135,4 +164,5 @@ def make_task(
         marks=marks,
         sources=None if sources is None else sources[rows],
         views=views,
+        checked=checked,
     )

@@ -144,7 +144,7 @@ def test_taught_labels_are_counted_and_graded_only_on_the_other_rows(tmp_path, p
         ]
         assert table[column].item() == pytest.approx(100 * now)
 
-    write_labels(tmp_path, Folder(tmp_path).manifest(), {0: "NA"})
+    write_labels(tmp_path, Folder(tmp_path).manifest(), {0: "NA"}, [])
     assert "has not learnt the latest labels" in rebuild(tmp_path)[-1]
     assert "The saved labels have changed" in page_in(tmp_path).text
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from raydax.choosing.outcome import Outcome
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import BLUE, GREY, SOURCE, TARGET, VERMILION, Canvas, Chart
+from raydax.report.correction import CorrectionView
 from raydax.report.delivery import Delivery
 from raydax.report.wording import rounded
 from raydax.trials.metrics import METRICS
@@ -61,6 +62,34 @@ def domain_charts(canvas: Canvas, view: View, adapted: bool) -> Iterator[Chart]:
         plane = getattr(view, when)
         groups = {side: (getattr(plane, side), *look) for side, look in _SIDES.items()}
         yield canvas.finish(_plane(canvas, titles[when], groups), f"domains-{when}", captions[when])
+
+
+def correction_charts(canvas: Canvas, view: CorrectionView) -> Iterator[Chart]:
+    """Both sides before `transform`, and on the same axes after it, unless it changes nothing."""
+    parts, channels, sheets = view.parts, view.channels, {}
+    for when in ("before", "after")[: 1 + (parts["before"] != parts["after"]).any()]:
+        sides = dict(zip(_SIDES, (parts["source"], parts[when]), strict=True))
+        if channels is None:
+            groups = {side: (sides[side], *look) for side, look in _SIDES.items()}
+            sheets[when] = _plane(canvas, f"The numbers {when} correction", groups)
+            continue
+        title, legend = f"Mean spectra {when} correction", _sides(sides)
+        axes = sheets[when] = canvas.sheet(title, "Channel", "Value", legend=legend)
+        for (mean, spread), colour, line in zip(
+            sides.values(), _COLOURS, ("-", "--"), strict=False
+        ):
+            axes.fill_between(
+                channels, mean - spread, mean + spread, color=colour, alpha=0.15, lw=0
+            )
+            axes.plot(channels, mean, line, color=colour, linewidth=1.4)
+    ends = np.array([axes.axis() for axes in sheets.values()])
+    caption = "Bands show one standard deviation."
+    if channels is None:
+        caption = "A sample of the rows, on the two directions in which the numbers vary most."
+    for when, axes in sheets.items():
+        axes.axis((ends[:, 0].min(), ends[:, 1].max(), ends[:, 2].min(), ends[:, 3].max()))
+        kept = " What is left may be a real difference." * (when == "after")
+        yield canvas.finish(axes, f"correction-{when}", caption + kept)
 
 
 def selection_chart(canvas: Canvas, outcome: Outcome, view: View, place: int) -> Chart:

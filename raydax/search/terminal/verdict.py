@@ -32,9 +32,11 @@ def summary_lines(summary: dict[str, Any], metric: Metric, out: Path) -> list[st
         *(f"  - {reason}" for reason in reasons[:MOST_REASONS]),
         reasons[MOST_REASONS:] and f"  - {len(reasons) - MOST_REASONS} more: see report.html.",
         summary["graded"] and _baselines(summary["graded"], metric),
+        *_bias_and_slope(summary["graded"] or {}),
         *map(as_typed, further_sentences(summary)),
         as_typed(summary["blind_spot"] or ""),
         summary["adaptation"]["sentence"],
+        *map(as_typed, _correction(summary.get("correction"))),
         *_left_out(summary),
         "Next: " + as_typed(summary["next_step"]),
     ]
@@ -62,6 +64,28 @@ def _baselines(graded: dict[str, Any], metric: Metric) -> str | None:
         if figure and figure["value"] is not None
     ]
     return f"To compare, the {metric.title} is {', and '.join(found)}." if found else None
+
+
+def _bias_and_slope(graded: dict[str, Any]) -> Iterator[str]:
+    outputs = graded.get("residuals", [])
+    for output in outputs[:MOST_LEFT_OUT]:
+        if output["bias"] and (slope := output.get("slope")):
+            of = f" of {output['name']!r}" * (len(outputs) > 1)
+            yield (
+                f"The bias{of} is {output['bias']['value']:+.3g} and the slope "
+                f"{slope['value']:.2f}, where 0 and 1 are ideal."
+            )
+
+
+def _correction(correction: dict[str, Any] | None) -> Iterator[str]:
+    """The report says it for all data."""
+    if correction and correction["standards"]:
+        yield correction["sentence"]
+    elif correction and correction["spectra"] and (rows := correction["suggested_standards"][:5]):
+        places = (
+            f"{row['row']}" + (f" of {row['source']}" if "source" in row else "") for row in rows
+        )
+        yield f"For --standards, measure the source's rows {', '.join(places)} as the target was."
 
 
 def _left_out(summary: dict[str, Any]) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""A target's rows as the source would have measured them: from standards, or from predictions."""

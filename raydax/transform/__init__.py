@@ -1,0 +1,1 @@
+"""`python -m raydax.transform`. From Python, a model has the method `transform`."""

@@ -1,0 +1,4 @@
+from raydax.cli.transform import main
+
+if __name__ == "__main__":
+    main()
