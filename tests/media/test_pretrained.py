@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import mlflow.pyfunc
 import numpy as np
@@ -20,6 +21,7 @@ from raydax.errors import InputError
 from raydax.features.media import IMAGE_MODEL, TEXT_MODEL
 from raydax.predict import load_model
 from raydax.spec.reading import ReadOptions
+from tests.cluster.conftest import make_project, project, proxy  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("extras")
 QUICK = {"methods": "auto", "trials": 4}
@@ -168,3 +170,34 @@ def test_a_model_that_has_changed_or_needs_its_own_code_is_refused(albums, tiny,
     with pytest.raises(InputError, match="needs code of its own"):
         load_arrays(albums[0], None, albums[1], options=ReadOptions(image_model=[str(folder)]))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_clusters_workers_embed_for_the_manuals_example(
+    project,  # noqa: F811
+    albums,
+    drawn,
+    tmp_path,
+    monkeypatch,
+):
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    page = (Path(__file__).parents[2] / "docs/media.md").read_text()
+    search, predict = re.findall(r"^raydax (.*)", page.partition("```sh")[2], re.M)[:2]
+    monkeypatch.setenv("RAYDAX_CACHE", str(tmp_path / "fresh"))
+    others = [drawn("ellipse", seed) for seed in (998, 999)]
+    load_arrays(others, [0, 1], others)  # The cluster has no way out, to download the model.
+    hub = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+    project.environment |= hub | {"RAYDAX_CACHE": str(tmp_path / "fresh")}
+    _, address, _ = project.head()
+    program = (
+        "import atexit, sys; from raydax.__main__ import main; "
+        "atexit.register(lambda: print('In the driver:', 'transformers' in sys.modules)); main()"
+    )
+    quick = ("--address", address, "--workers", "1", "--trials", "1", "--track", "off")
+    command = (sys.executable, "-c", program, *search.split(), *quick)
+    said = project.start(*command, folder=albums[0].parent).ends()
+    assert "18 of 18" in said
+    assert "In the driver: False" in said
+    command = (sys.executable, "-m", "raydax", *predict.split())
+    said = project.start(*command, folder=albums[0].parent).ends()
+    assert "rectangle/17.png,rectangle," in said
