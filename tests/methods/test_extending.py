@@ -76,7 +76,7 @@ def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
         ys,
         Xt + 20,
         ys,
-        methods=[*methods, "none"],
+        methods=[*methods, "quantiles:QuantileMatching", "none"],
         trials=3,
         workers=0,
         out=folder / "out",
@@ -86,7 +86,7 @@ def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
     assert set(result.trials.state) == {"complete"}
     defaults = result.results.query("selection == 'default'").set_index("method")["mean"]
     assert defaults["none"] < 60
-    assert defaults[["quantiles", "medians", "centres"]].min() > 95
+    assert defaults[["quantiles", "QuantileMatching", "medians", "centres"]].min() > 95
     assert defaults["aligned"] > 85
 
 
