@@ -47,7 +47,10 @@ def with_interval(
 
 
 def wilson(share: float, count: float, quantile: float = 1.96) -> Figure:
-    """A share of `count` rows, from 0 to 1, and its interval."""
+    """A share of `count` rows, from 0 to 1, and its interval.
+
+    SciPy's takes only whole counts and the normal quantile, and these may be neither.
+    """
     square = quantile**2
     centre = (count * share + square / 2) / (count + square)
     half = quantile * np.sqrt(count * share * (1 - share) + square / 4) / (count + square)

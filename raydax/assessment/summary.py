@@ -1,6 +1,5 @@
 """The content of summary.json. It is shared more widely than the data, so it holds no rows."""
 
-import json
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -156,8 +155,7 @@ def assessed(
         "sources": found.sources,
         "column_decisions": list(map(asdict, own.decisions)),
     }
-    text = json.dumps(_plain(summary), indent=1, allow_nan=False) + "\n"
-    return replace(model, assessment=text)
+    return replace(model, summary=_plain(summary))
 
 
 def _overlap(outcome: Outcome, source: Domain, target: Domain) -> float | None:

@@ -1,4 +1,7 @@
-"""Reading CSV and its relatives. `csv.reader` parses every file, whatever its size."""
+"""Reading CSV and its relatives. `csv.reader` parses every file, whatever its size.
+
+pandas and Arrow refuse or drop rows of another length, such as a title above the header.
+"""
 
 import csv
 import io

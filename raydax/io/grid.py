@@ -1,4 +1,7 @@
-"""Finding the table in a grid of cells that a person laid out: its header, names and rows."""
+"""Finding the table in a grid of cells that a person laid out: its header, names and rows.
+
+pandas and Arrow must be told where the header is, and keep no row's place for a message.
+"""
 
 import re
 from collections import defaultdict

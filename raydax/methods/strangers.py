@@ -7,6 +7,7 @@ that has moved looks the same, but leaves its own source rows deserted, or its s
 
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
@@ -41,6 +42,10 @@ class Islands(NamedTuple):
         return self.strange[np.concatenate([np.empty((0, 1), int), *nearest])[:, 0]]
 
 
+# The final fit, the verdict and the report ask about the same rows, each outside the others' memo.
+_latest: list[tuple[str, Islands | None]] = [("", None)]
+
+
 @shared
 def find_strangers(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> Islands | None:
     """From rows (n, D) and (m, D) and class numbers (n,). None, unless 3% of the target are."""
@@ -50,6 +55,12 @@ def find_strangers(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -
     for number in np.flatnonzero(rare):
         kept = np.union1d(kept, np.flatnonzero(labels == number)[:FEWEST_CLASS_ROWS])
     Xs, y, Xt = source[kept], labels[kept], target[spread_rows(len(target), ROWS)]
+    if (key := joblib.hash((Xs, y, Xt))) != (latest := _latest[0])[0]:
+        latest = _latest[0] = key, _strangers_among(Xs, y, Xt)
+    return latest[1]
+
+
+def _strangers_among(Xs: np.ndarray, y: np.ndarray, Xt: np.ndarray) -> Islands | None:
     classes = [y == c for c in np.flatnonzero(np.bincount(y) >= FEWEST_CLASS_ROWS)]
     count = min(CLUSTERS, len(np.unique(Xt, axis=0)) // ROWS_A_CLUSTER)
     if len(classes) < 2 or count < 2:

@@ -1,9 +1,8 @@
 """The model of a search on a user's own data: from raw rows to predictions."""
 
-import json
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +44,8 @@ class Model:
         The name of the method that was searched.
     oracle : bool
         Whether target labels chose the model, under `objective="oracle"`.
+    summary : dict or None
+        The content of summary.json: the verdict's reasons, the shift, and more.
 
     Examples
     --------
@@ -62,17 +63,12 @@ class Model:
     options: ReadOptions
     method: str
     oracle: bool = False
-    # The text of summary.json, and what is kept to notice rows unlike those that it knows.
-    assessment: str | None = None
+    summary: dict[str, Any] | None = field(default=None, repr=False)
+    # What is kept to notice rows unlike those that it knows.
     familiar: dict[str, np.ndarray] | None = None
     # (outputs,): by what an audit has multiplied the width of the rows' intervals.
     interval_scale: np.ndarray | None = None
     transfer: Transfer | None = None
-
-    @property
-    def summary(self) -> dict[str, Any] | None:
-        """The content of summary.json, as a dict: the verdict's reasons, the shift, and more."""
-        return None if self.assessment is None else json.loads(self.assessment)
 
     @property
     def verdict(self) -> str | None:

@@ -1,9 +1,8 @@
 """Everything in a folder that is derived from the finished batches and the taught labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from raydax.report.examples import save_examples
 from raydax.spec.objectives import ORACLE
 from raydax.store import teaching
 from raydax.store.folder import Folder
+from raydax.store.model import summary_text
 from raydax.teaching.answers import Labels, TaughtSelection
 from raydax.tracking.export import write_model
 from raydax.trials.grading import truth_of
@@ -29,9 +29,11 @@ from raydax.trials.records import Prediction
 QUESTIONS = 15
 
 
-class Outputs(NamedTuple):
-    """As in `Result`."""
+@dataclass(eq=False)
+class Outputs:
+    """What a delivery leaves. `Result`, which adds what users do with it, describes each."""
 
+    out: Path
     results: pd.DataFrame
     trials: pd.DataFrame
     predictions: pd.DataFrame | None
@@ -95,8 +97,8 @@ def _write_model(
     else:
         folder.write_table("disagreements.csv", disagreements(model, own, chosen.pair))
     save_examples(folder, own, predictions)
-    if model.assessment:
-        folder.write("summary.json", model.assessment.encode())
+    if text := summary_text(model.summary):
+        folder.write("summary.json", text.encode())
     teaching.write_derived(folder.path, search.questions, search.taught)
     search.unlearnt = False
     search.manifest.warnings += search.manifest.time_warnings
@@ -139,7 +141,13 @@ def write_outputs(
     ]
     warnings += [*search.damage, *dict.fromkeys(folder.notices)]
     return Outputs(
-        tables["results.csv"], tables["trials.csv"], predictions, model, warnings, failed
+        folder.path,
+        tables["results.csv"],
+        tables["trials.csv"],
+        predictions,
+        model,
+        warnings,
+        failed,
     )
 
 

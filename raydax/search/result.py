@@ -17,11 +17,10 @@ from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.errors import InputError, SearchError
 from raydax.io.table import listing
-from raydax.model.model import Model
 from raydax.report.tables import results_table, trials_table
 from raydax.report.targets import ranking_table, standings
 from raydax.search.on_disk import OnDisk
-from raydax.search.outputs import read_predictions
+from raydax.search.outputs import Outputs, read_predictions
 from raydax.search.teaching import learn, opened, reread, stored_problem, teachable
 from raydax.spec.space import method_name
 from raydax.store.folder import Folder
@@ -30,7 +29,7 @@ from raydax.store.targets import Targets, listed_name
 
 
 @dataclass(eq=False)
-class Result:
+class Result(Outputs):
     """What `run` returns.
 
     `predictions` and `model` are None unless the data was your own source and target. Without a
@@ -67,13 +66,6 @@ class Result:
     True
     """
 
-    out: Path
-    results: pd.DataFrame
-    trials: pd.DataFrame
-    predictions: pd.DataFrame | None
-    model: Model | None
-    warnings: list[str]
-    failed: list[tuple[str, str, str]]
     _problem: Problem | Callable[[], Problem] | None = None
     _folder: Path = Path()
 
@@ -116,7 +108,7 @@ class Result:
         with teachable(self._teachable(), self._folder) as (run, folder):
             folder.save_labels(*run.with_given(folder.labels(), rows, labels))
             learn(run, folder)
-        vars(self).update(folder.outputs._asdict(), warnings=run.warnings)
+        vars(self).update(vars(folder.outputs), out=self.out, warnings=run.warnings)
         return self
 
     def ask_audit(self, n: int, seed: int | None = None) -> np.ndarray:
@@ -164,7 +156,7 @@ class Result:
             given = auditing.from_python(run, taught, records, rows, labels)
             folder.save_audits(auditing.answered(run, taught, records, given, at_least))
             learn(run, folder)
-        vars(self).update(folder.outputs._asdict(), warnings=run.warnings)
+        vars(self).update(vars(folder.outputs), out=self.out, warnings=run.warnings)
         return Audit.of(self.summary)
 
     def transform(self, rows: Any) -> Any:
@@ -216,8 +208,8 @@ class Result:
 
 def result_of(run: Run, folder: OnDisk) -> Result:
     """Of a run that this process has delivered."""
-    outputs = folder.outputs._replace(warnings=run.warnings)
-    return Result(folder.path, *outputs, run.problem, folder.path.absolute())
+    outputs = vars(folder.outputs) | {"warnings": run.warnings}
+    return Result(**outputs, _problem=run.problem, _folder=folder.path.absolute())
 
 
 class _Results(Mapping[str, Result]):

@@ -1,4 +1,7 @@
-"""Noticing that the user's own code has changed, by hashes of its source files."""
+"""Noticing that the user's own code has changed, by hashes of its source files.
+
+The standard library's `modulefinder` would also walk every installed library that they import.
+"""
 
 import ast
 import contextlib

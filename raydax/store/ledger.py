@@ -25,6 +25,7 @@ class Ledger:
 
     An output is entered before it is written: whenever a crash comes, the file has a digest that
     is listed. A record checks itself, and has an empty digest. A null digest gives the name up.
+    SQLite would do as much, but its locks fail on network disks, and a torn file loses all.
     """
 
     def __init__(self, folder: Path) -> None:

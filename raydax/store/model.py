@@ -25,6 +25,11 @@ MODEL_FILE = "model.skops"
 DESCRIPTION_FILE = "model.json"
 
 
+def summary_text(summary: dict[str, Any] | None) -> str | None:
+    """summary.json. A model's file holds this text, where skops would make a node of each value."""
+    return None if summary is None else json.dumps(summary, indent=1, allow_nan=False) + "\n"
+
+
 def model_files(model: Model) -> dict[str, bytes]:
     """model.skops is the whole model; model.json describes it for people."""
     header = {
@@ -35,6 +40,7 @@ def model_files(model: Model) -> dict[str, bytes]:
         "encoder": model.encoder.to_dict(),
     }
     rest = {f.name: getattr(model, f.name) for f in fields(model) if f.name not in header}
+    rest["assessment"] = summary_text(rest.pop("summary"))
     archive = Archive.of({"header": "", **rest})
     archive.use_format_names()
     archive.header = header | {"code": code_digests(archive.modules())}
@@ -88,6 +94,7 @@ def load_model(path: Path | str, trusted: Sequence[str] = ()) -> Model:
         if not isinstance(content["ensemble"], Ensemble):
             raise ValueError("it holds no ensemble")
         del content["header"]
+        content["summary"] = json.loads(content.pop("assessment", None) or "null")
         if later := content.keys() - {field.name for field in fields(Model)}:
             raise InputError(f"{file} holds {min(later)!r}; upgrade raydax to open it")
         described = {

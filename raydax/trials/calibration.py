@@ -1,4 +1,8 @@
-"""From a learner's margins to probabilities that hold on the source, and keeping those small."""
+"""From a learner's margins to probabilities that hold on the source, and keeping those small.
+
+scikit-learn calibrates an estimator, by a curve for each class or by one temperature. Here there
+are only margins, and each class needs an offset beside the temperature.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""What predictions are judged by. A metric is one function, with its name, direction and units."""
+"""What predictions are judged by. A metric is one function, with its name, direction and units.
+
+The tests hold these to scikit-learn's. Its own take a millisecond a call to check their input, and
+a jackknife or a moved decision calls one hundreds of times. Its AUC and log loss also refuse a
+class that the source lacks.
+"""
 
 import functools
 import inspect
