@@ -29,9 +29,9 @@ TRANSFERS: dict[str, tuple[Fit, float]] = {
     "direct, damped": (functools.partial(transfers.direct, penalty=1e-2), 0.3),
 }
 # The same for the filter. It mixes a table's columns, and nearly always helps a spectrum.
-FILTER_HANDICAPS = {False: 0.05, True: -0.1}
+FILTER_HANDICAPS = {False: 0.05, True: -0.3}
 # The weight in a cost of the columns' own misses, which matter where no model reads them.
-FIDELITY = 0.1
+FIDELITY = 0.3
 # A target is corrected only if that leaves under this share of the models' error; or, with no
 # filter, of their misses or the columns'.
 NEEDED = 0.7

@@ -12,6 +12,7 @@ from raydax.features.encoders import ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder
 from raydax.geometry.kernels import nearest_rows, squared_distances
 from raydax.geometry.moments import spread_rows
+from raydax.geometry.registration import Registration
 from raydax.geometry.transfers import is_spectrum, kennard_stone, ratio
 from raydax.io.limits import check_limit
 from raydax.io.table import Remarks, Table, counted, listing
@@ -20,6 +21,8 @@ from raydax.spec.reading import ReadOptions
 MOST_STANDARDS, SUGGESTED, COMPARED_ROWS = 5000, 10, 500
 # Another pairing of the rows must leave under this share of their squared differences.
 BETTER_PAIRING = 0.1
+# The target's distance from the source's rows, over their own spacing, if it is measured otherwise.
+APART = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +146,13 @@ def mismatch(
     ours: np.ndarray, theirs: np.ndarray, source: np.ndarray, target: np.ndarray
 ) -> str | None:
     """Why these cannot be the standards (k, d) of these domains, if their sides show it."""
-    if np.array_equal(ours, theirs):
-        return "hold the same values. Give the source's measurements, and then the target's"
     units = source.std(axis=0)
+    if np.array_equal(ours, theirs):  # as when one file is given twice
+        fixed, moved = (
+            ratio(X[spread_rows(len(X), COMPARED_ROWS)], units) for X in (source, target)
+        )
+        if Registration(fixed).distances(moved).min() > APART:
+            return "hold the same values. Give the source's measurements, and then the target's"
     A, B, here, there = (ratio(X.mean(axis=0), units) for X in (ours, theirs, source, target))
     apart = np.linalg.norm(there - here)
     chance = np.sqrt(len(units) * (1 / len(source) + 1 / len(target)))

@@ -74,7 +74,8 @@ def _named_rows(
     """The target's row that each line names, if it has that row's values too."""
     if not (table.find(ROW) or (sheet.ids is not None and table.find(sheet.id_name))):
         return []
-    row_of, slack, rows, others = sheet.finder(table), ROUNDING * target.std(axis=0), [], 0
+    rows: list[int | None] = []
+    row_of, slack, others = sheet.finder(table), ROUNDING * target.std(axis=0), 0
     for line, values in zip(lines.tolist(), features, strict=True):
         try:
             row = row_of(line)

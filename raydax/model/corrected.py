@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -33,7 +32,7 @@ def corrected_rows(
     remarks.heeded |= heeded_by(table, options)
     offered, read = offered_by(table, encoder, options), Remarks()
     features = encoder.encode(offered, read)
-    remarks.gaps, remarks.warnings = read.gaps, remarks.warnings + read.warnings
+    remarks.gaps = read.gaps
     remarks.notes += [note for note in read.notes if "not in the source" in note]
     frame = given if isinstance(given, pd.DataFrame) else None
     labels, counterparts = _labels(table, frame), _counterparts(offered, encoder)
@@ -128,6 +127,8 @@ def _like(rows: Any, corrected: pd.DataFrame, frame: pd.DataFrame | None) -> Any
         return corrected.set_axis(rows.index)
     if isinstance(rows, np.ndarray):
         return corrected.to_records(index=False)
+    import narwhals as nw  # as in `as_frame`: a served model may lack it
+
     table = pa.Table.from_pandas(corrected)
     if isinstance(rows, pa.RecordBatch):
         return table

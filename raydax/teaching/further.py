@@ -46,7 +46,8 @@ def placed(
     )
     for row, digest in enumerate(row_digests(further), len(target)):
         free[digest].append(row)
-    places, new, taken = [], [], set(known)
+    new: list[int] = []
+    places, taken = [], set(known)
     for row, digest in enumerate(row_digests(features)):
         place = known[row] if known else None
         if place is None:
