@@ -248,8 +248,8 @@ def audit_summary(audits: Audits, audited: Audited | None, metric: Metric) -> di
 
 
 def _sentences(found: dict[str, Any], audited: Audited, metric: Metric) -> Iterator[str]:
-    untaught = "untaught " if audited.record.taught else ""
-    drew = f"The audit drew {found['drawn']:,} of the target's {found['of_rows']:,} {untaught}rows"
+    remaining = "remaining " if audited.record.taught else ""
+    drew = f"The audit drew {found['drawn']:,} of the target's {found['of_rows']:,} {remaining}rows"
     if metric.regression:
         limit = f"if no row's error is over {bounds.WORST_ERROR:g} times the largest that it found"
     else:

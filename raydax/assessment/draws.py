@@ -36,6 +36,10 @@ class AuditRecord(BaseModel):
         return len(self.draws) - self.answers.keys().isdisjoint(self.draws[-1])
 
     @property
+    def drawn(self) -> set[int]:
+        return {row for draw in self.draws for row in draw}
+
+    @property
     def rows(self) -> list[int]:
         """Of the draws that count, with the answered ones first."""
         drawn = (row for draw in self.draws[: self.looks] for row in draw)

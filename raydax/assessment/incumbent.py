@@ -169,8 +169,8 @@ def _comparison(found: dict[str, Any], metric: Metric, measured: bool) -> str:
     theirs = f"{number(metric, figure.value)} ({span(metric, figure)})"
     if measured:
         return (
-            f"{differ}. The incumbent's {metric.title} is {theirs}. On the same rows, this model's "
-            f"gain is {value} (95% interval {low} to {high}), in {metric.gain_unit}."
+            f"{differ}. The incumbent's {metric.title} is {theirs}. By the disputed rows, this "
+            f"model's gain is {value} (95% interval {low} to {high}), in {metric.gain_unit}."
         )
     return (
         f"{differ}, so this model's gain is between {low} and {high}, in {metric.gain_unit}. As a "

@@ -21,11 +21,11 @@ def ask(problem: Problem, path: Path, count: int, seed: int | None, output: Path
         records, rows = auditing.draw(run, labels, folder.audits(), count, seed)
         record = auditing.open_audit(run.audits(labels, records))
         draw = record.stamps[record.draws.index(rows.tolist())]
+        folder.save_audits(records)
         sheet, classes = Sheet(run), classes_with(labels, run.chosen.pair.classes)
         Questions(problem, sheet, rows, sheet.blank(rows, draw=draw), classes, "audit").write(
             output
         )
-        folder.save_audits(records)
     if len(rows) < count:
         warn(f"only {counted(len(rows), 'row')} of the target can still be drawn")
     if len(record.draws) > 1:

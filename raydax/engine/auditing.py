@@ -66,7 +66,7 @@ def answered(
 
 def from_python(run: Run, labels: Labels, records: Records, rows: Any, given: Any) -> Labels:
     """The answers `given` for `rows`, checked. An empty one leaves its row unanswered."""
-    drawn = {row for draw in open_audit(run.audits(labels, records)).draws for row in draw}
+    drawn = open_audit(run.audits(labels, records)).drawn
     places = positions(rows, len(run.problem.target.features), "rows").tolist()
     if strays := [row for row in places if row not in drawn]:
         raise InputError(

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from raydax.engine import auditing
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.engine.studies.worker import one_thread
@@ -70,6 +71,10 @@ def teach_file(
         earlier = folder.labels()
         rows = read_rows(run, file, reading, earlier, new)
         given, further = rows or (Sheet(run).read(file, reading, earlier, new), None)
+        audit = run.audits(earlier, records := folder.audits()).open
+        if audit and given.keys() <= audit.drawn - audit.answers.keys():
+            # Teaching ends the audit, so this is its last chance of these answers.
+            folder.save_audits(auditing.answered(run, earlier, records, given, None))
         folder.save_labels(earlier | given, further)
         corrected = sum(earlier.get(row, label) != label for row, label in given.items())
         corrections = f", with {counted(corrected, 'correction')}" if corrected else ""

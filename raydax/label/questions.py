@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from raydax.engine.problem import Problem
-from raydax.errors import InputError, warn
+from raydax.errors import InputError, as_called, warn
 from raydax.io.files import read_file
 from raydax.io.numbers import read_number
 from raydax.io.pictures import thumbnail
@@ -82,7 +82,7 @@ class Questions:
         atomic_write(path, content)
         answers = "the file that it saves" if path.suffix.lower() == ".html" else "that file"
         show(f"Wrote {counted(len(self.rows), 'question')} to {path}.")
-        show(f"Once they are answered, give {answers} to `raydax {self.command} RUN FILE`.")
+        show(f"Once they are answered, give {answers} to `{as_called(self.command)} RUN FILE`.")
 
     def _columns(self) -> list[Column]:
         """The target's, but for those that the sheet has, and the incumbent's guess."""

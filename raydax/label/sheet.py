@@ -88,7 +88,7 @@ class Sheet:
         self._check_stamps(table, audit)
         values = self.labels_of(table, options, earlier, new)
         row_of, labels, lines = self.finder(table), {}, {}  # type: ignore[var-annotated]
-        drawn = {row for draw in audit.draws for row in draw} if audit else None
+        drawn = audit.drawn if audit else None
         for line in (line for line, value in enumerate(values) if value is not None):
             row = row_of(line)
             if drawn is not None and row not in drawn:
