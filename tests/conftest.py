@@ -1,20 +1,24 @@
 import functools
+import gc
 import os
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import settings
 
 # Set before MLflow is imported, by a test or by a process that one starts.
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
+# Set before NumPy is. Tests share the cores, and an idle BLAS thread spins.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 # With the last, each command that a test starts would compile raydax anew.
 for inherited in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(inherited, None)
+
+# The libraries make millions of objects that last, and collecting would walk them again and again.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -49,6 +53,10 @@ def pytest_itemcollected(item):
         item.add_marker("quick")
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder of real benchmarks; tests that need it are skipped without it."""
@@ -57,17 +65,22 @@ def data_dir():
     return BENCHMARKS
 
 
-@pytest.fixture
-def search(tmp_path, request, monkeypatch):
-    """`raydax.search.run` in this process, untracked, into the same folder at each call.
-
-    Charts take most of a small search's time, so only tests marked `charts` get them.
-    """
+@pytest.fixture(autouse=True)
+def charts_only_if_marked(request):
+    """They take most of a small search's time. Fixtures of a wider scope still draw them."""
     from raydax.report import build
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("charts"):
+            patch.setattr(build, "draw_charts", lambda *_: defaultdict(list))
+        yield
+
+
+@pytest.fixture
+def search(tmp_path):
+    """`raydax.search.run` in this process, untracked, into the same folder at each call."""
     from raydax.search import run
 
-    if not request.node.get_closest_marker("charts"):
-        monkeypatch.setattr(build, "draw_charts", lambda *_: defaultdict(list))
     return functools.partial(run, workers=0, track="off", quiet=True, out=tmp_path / "out")
 
 
@@ -85,6 +98,8 @@ def command(tmp_path):
 @pytest.fixture
 def plants():
     """A lab's table and a field's, whose instruments read 6 higher. Both have every label."""
+    import numpy as np
+    import pandas as pd
 
     def table(rows, seed, offset):
         rng = np.random.default_rng(seed)

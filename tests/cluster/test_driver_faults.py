@@ -49,7 +49,7 @@ def test_kill_9_loses_nothing_and_leaves_nothing(project, reference):
 
 
 def test_ctrl_c_stops_a_search_and_keeps_its_batches(project):
-    """test_job_server.py has the same for SIGTERM, with MLflow and the resume."""
+    """test_running_cluster.py has the same for SIGTERM, with MLflow and the resume."""
     fit = project.hold(after=10)
     search = project.search("--workers", 1)
     project.held(search, fit)

@@ -10,6 +10,7 @@ from raydax.predict import load_model
 from raydax.teaching.posterior import Posterior
 from raydax.teaching.refit import SourceRidge
 from tests.label.conftest import blobs
+from tests.runs import run_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SOURCE, (XT, YT), (NEW, NEW_Y) = blobs(60, 0), blobs(60, 1, True), blobs(90, 2, True)
@@ -42,7 +43,9 @@ def test_ten_labels_put_swapped_classes_right_for_new_rows_and_in_the_saved_mode
 def test_the_model_says_what_the_posterior_said_and_keeps_the_taught_labels():
     model = answered(fitted(), YT)
     rest = np.setdiff1d(np.arange(60), list(model.taught_))
-    quick = Posterior(model._run.committee, model.taught_).predict(rest).probabilities
+    quick = (
+        Posterior(run_of(model, *SOURCE, XT).committee, model.taught_).predict(rest).probabilities
+    )
     np.testing.assert_allclose(model.predict_proba(XT[rest]), quick, atol=0.02)
     odd = "ash" if YT[rest[0]] == "oak" else "oak"
     assert model.teach([rest[0]], [odd]).predict(XT)[rest[0]] == odd
@@ -51,7 +54,8 @@ def test_the_model_says_what_the_posterior_said_and_keeps_the_taught_labels():
 
 
 def test_a_left_out_prediction_never_sees_its_own_label():
-    committee, labels = fitted()._run.committee, dict(enumerate(YT[:8].tolist()))
+    committee = run_of(fitted(), *SOURCE, XT).committee
+    labels = dict(enumerate(YT[:8].tolist()))
     one, other = (Posterior(committee, labels | {3: label}).left_out for label in ("ash", "oak"))
     np.testing.assert_allclose(one.probabilities[3], other.probabilities[3])
     assert not np.allclose(one.probabilities[0], other.probabilities[0])
@@ -127,7 +131,7 @@ def test_a_correction_fades_for_a_row_unlike_those_that_it_was_learnt_on():
 def test_rows_that_no_trial_saw_can_be_asked_about_and_taught():
     X, y = blobs(protocol.SEARCH_ROWS + 900, 1, True)
     model = AutoAdapter("none", trials=2).fit(*SOURCE, X_target=X)
-    unseen = np.setdiff1d(np.arange(len(X)), model._run.committee.sample)
+    unseen = np.setdiff1d(np.arange(len(X)), protocol.search_rows(len(X), seed=0))
     rows = model.ask(9, among=unseen)
     assert np.isin(rows, unseen).all()
     assert model.teach(rows, y[rows]).score(NEW, NEW_Y) > 0.9

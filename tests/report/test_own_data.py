@@ -68,6 +68,7 @@ def test_the_rows_to_label_are_those_of_the_predictions(unlabelled, page_in):
 
 
 @pytest.mark.parametrize(("status", "why"), [("running", "finishes"), ("finished", "was edited")])
+@pytest.mark.charts
 def test_a_verdict_that_may_be_outdated_is_not_shown(unlabelled, tmp_path, page_in, status, why):
     folder = Folder(shutil.copytree(unlabelled.out, tmp_path / "out"))
     folder.write_manifest(folder.manifest().model_copy(update={"status": status}))
@@ -81,6 +82,7 @@ def test_a_verdict_that_may_be_outdated_is_not_shown(unlabelled, tmp_path, page_
     assert page.figures >= {"class-shares", "probability"}
 
 
+@pytest.mark.charts
 def test_labels_give_a_confusion_matrix_and_one_baseline(tmp_path, page_in, capsys):
     options, target = OPTIONS | {"methods": "auto,none", "trials": 12, "quiet": False}, domain(1)
     result = raydax.search.run(source=domain(0), target=target, out=tmp_path, **options)
@@ -109,6 +111,7 @@ def test_labels_give_a_confusion_matrix_and_one_baseline(tmp_path, page_in, caps
     assert len(told.strip().splitlines()) <= 13
 
 
+@pytest.mark.charts
 def test_a_partly_labelled_regression_is_graded_on_its_labelled_rows(tmp_path, page_in):
     source, target = (domain(seed).assign(y=lambda t: t.p + t.s) for seed in (0, 1))
     target.loc[30:, "y"] = np.nan

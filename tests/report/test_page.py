@@ -56,6 +56,7 @@ def test_the_oracle_never_ranks(plant, report):
     ]
 
 
+@pytest.mark.charts
 def test_a_search_steered_by_target_labels_says_so_everywhere(plant, report):
     folder = plant(planted, ("gca1", "coral"), objective="oracle")
     page = report(folder)
@@ -91,6 +92,7 @@ def test_the_latex_has_the_papers_layout_and_the_oracle_apart(plant):
     assert "Oracle" not in ours
 
 
+@pytest.mark.charts
 def test_users_text_stays_text(plant, report):
     method, reason = "[x]_100% & $y$", "<script>alert(1)</script> {{ 6 * 7 }}"
     source, target = '<b id="x">#1', "<u>\\input{z}~^"
@@ -118,6 +120,7 @@ def test_users_text_stays_text(plant, report):
     assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {3}
 
 
+@pytest.mark.charts
 def test_unlabelled_targets_get_no_accuracy(plant, report):
     folder = plant(planted, ("gca1", "coral"), labelled=False)
     page = report(folder)
@@ -139,6 +142,7 @@ def test_a_search_with_nothing_complete_still_has_a_report(plant, report, result
     assert "No trial is complete" in report(plant(lambda *_: result)).text
 
 
+@pytest.mark.charts
 def test_the_papers_figures_are_drawn_and_only_our_stale_ones_removed(plant, report):
     def accuracy(method, pair, setting):
         return 40 + pair + 20 * setting.get("t", 0)
@@ -174,6 +178,7 @@ def test_the_best_settings_show_their_accuracy_and_the_dimension_used(plant, rep
     assert "1024" not in page.text
 
 
+@pytest.mark.charts
 def test_unlike_scores_share_no_column_and_no_axis(plant, report):
     parameters = {"t": {"low": 0.0, "high": 1.0}}
     spaces = {
@@ -189,6 +194,7 @@ def test_unlike_scores_share_no_column_and_no_axis(plant, report):
         assert len(spaces.keys() & words_in(folder.path / f"figures/{name}.svg")) == 1
 
 
+@pytest.mark.charts
 def test_every_parameter_of_the_default_methods_has_a_chart_with_its_methods(plant, report):
     folder = plant(lambda *_: 50, BENCHMARK_METHODS, [("a", "b"), ("b", "a")], trials=8)
     report(folder)
@@ -220,6 +226,7 @@ def marks_in(svg, layer=""):
     return sum(len(g.findall(".//{*}use")) for g in groups if g.get("id").startswith(layer))
 
 
+@pytest.mark.charts
 def test_trials_with_a_word_among_numbers_are_drawn_too(plant, report):
     space = Space(sampler="grid", parameters={"alpha": [1, 2, "tuned"], "C": [1, 2]})
     folder = plant(lambda m, pair, setting: 50 + setting["C"], {"mine": space})
@@ -229,6 +236,7 @@ def test_trials_with_a_word_among_numbers_are_drawn_too(plant, report):
     assert {"a number", "tuned"} <= set(words_in(choices))
 
 
+@pytest.mark.charts
 def test_a_grids_map_holds_each_cells_mean(plant, report):
     space = Space(sampler="grid", parameters={"t": [1, 2, 3], "gamma": [1, 2], "C": [0, 1]})
 

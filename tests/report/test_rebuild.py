@@ -9,6 +9,7 @@ import urllib.request
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import raydax.search
 
@@ -37,6 +38,7 @@ def test_a_killed_search_is_reported_as_far_as_it_came(plant, page_in):
     assert len(pd.read_csv(folder.path / "trials.csv")) == 16
 
 
+@pytest.mark.charts
 def test_a_finished_search_is_rebuilt_byte_for_byte_without_its_data(tmp_path):
     options = {"methods": "siss,coral", "trials": 2, "protocol": "sampled", "splits": 1}
     options["pairs"] = "blur:bold"

@@ -13,6 +13,7 @@ from sklearn import metrics
 from raydax import AutoAdapter
 from raydax.errors import InputError
 from raydax.predict import load_model
+from tests.runs import run_of
 
 SPACE = "parameters: {classifier: [logistic, ridge], regressor: ridge, alpha: [1.0, 0.1]}"
 
@@ -106,7 +107,7 @@ def fit(request, search, tmp_path):
             shutil.rmtree(result.out)
             return result.model, result.trials["source-cv"][0]
         auto = AutoAdapter(str(space), trials=1, **options).fit(X, y, X_target=Xt, **by_row)
-        return auto.model_, auto._run.chosen.scores[0]["source-cv"]
+        return auto.model_, run_of(auto, X, y, Xt, **by_row).chosen.scores[0]["source-cv"]
 
     return fitted
 

@@ -10,10 +10,10 @@ import pytest
 
 from raydax.data import own
 from raydax.engine import budget
+from raydax.engine.runs import Run
 from raydax.errors import InputError, SearchError
 from raydax.predict import load_model
 from raydax.predict.files import predict_file
-from raydax.search import outputs
 from raydax.store.targets import folder_name, listed_name
 from tests.store.formats.make import arrays
 
@@ -56,22 +56,22 @@ def test_each_target_gets_what_it_would_alone_and_a_bad_one_costs_nothing(survey
 
 
 def test_a_final_fit_that_fails_is_its_targets_alone(survey, monkeypatch):
-    write_model = outputs._write_model
+    model = Run.model
 
-    def fussy(folder, run, labels):
+    def fussy(run, *given):
         assert run.problem.name != "north", "too cold"
-        return write_model(folder, run, labels)
+        return model(run, *given)
 
-    monkeypatch.setattr(outputs, "_write_model", fussy)
+    monkeypatch.setattr(Run, "model", fussy)
     result = survey(target=BOTH)
     assert list(result.targets) == ["south"]
     assert "its final fit failed" in str(result.errors["north"])
-    monkeypatch.setattr(outputs, "_write_model", write_model)
+    monkeypatch.setattr(Run, "model", model)
     assert sorted(survey(target=BOTH).targets) == ["north", "south"]
 
 
 def test_mlflow_is_not_blamed_when_every_final_fit_fails(survey, monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(outputs, "_write_model", lambda *_: 1 / 0)
+    monkeypatch.setattr(Run, "model", lambda *_: 1 / 0)
     with pytest.raises(SearchError, match="division by zero"):
         survey(target=BOTH, track="studies", tracking_uri=f"sqlite:///{tmp_path}/m.db", quiet=False)
     printed = "".join(capsys.readouterr())

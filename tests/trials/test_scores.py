@@ -11,6 +11,7 @@ from raydax.methods.registry import build_pipeline
 from raydax.trials import scores, shift
 from raydax.trials.running import run_draw
 from raydax.trials.task import make_task
+from tests.runs import run_of
 
 
 def blobs(counts, seed, offset=0.0, noise=1.0):
@@ -96,9 +97,9 @@ def test_each_objective_chooses_the_trial_that_it_scores_highest(task):
     chosen = set()
     # `blend` goes on to weigh whether the difference is real.
     for objective in scores.label_free(task == "regression")[1:]:
-        model = AutoAdapter(trials=8, objective=objective, task=task).fit(X, y, X_target=Xt)
-        outcome = model._run.chosen
+        run = run_of(AutoAdapter(trials=8, objective=objective, task=task), X, y, Xt)
+        outcome = run.chosen
         top = max(outcome.scores, key=lambda number: outcome.scores[number][objective])
-        assert model.members_[0] == outcome.trials[top].setting
+        assert run.model({}).ensemble.settings[0] == outcome.trials[top].setting
         chosen.add(top)
     assert len(chosen) > 1

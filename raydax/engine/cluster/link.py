@@ -116,7 +116,9 @@ class Subprocess:
         try:
             event = self._link.recv() if self._link.poll(wait) else None
         except (EOFError, OSError) as error:
-            raise failure("the process that was connected to it has ended") from error
+            raise self._failure("the process that was connected to it has ended") from error
+        if event and event[0] == "failed":
+            raise self._failure(event[1])
         if event and event[0] == "refused":
             cause = event[1].strip().partition("\n")[0]
             if self._address == "local":
@@ -127,6 +129,15 @@ class Subprocess:
     def close(self) -> None:
         self._link.close()
         self._process.communicate(b"\n")  # a fork of the caller may hold the pipe open
+
+    def _failure(self, cause: str) -> SearchError:
+        """A head that dies takes much with it, and any of that may be noticed first."""
+        try:
+            if self._address not in ("local", "auto"):
+                _check_address(self._address)
+        except SearchError:
+            cause = f"its head at {self._address} no longer answers"
+        return failure(cause)
 
 
 def private_cluster(folder: str, cpus: int) -> tuple[dict[str, str], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """What a search tells the person who started it."""
 
+import math
 import shlex
 import time
 from collections import Counter
@@ -60,11 +61,11 @@ class Terminal:
         )
 
     def stopped(self, runs: Sequence[Run], trials: int, budget: Budget) -> None:
-        """What ended the search."""
+        """What ended a search that has a time limit."""
         if any(run.stopped_by == "time-limit" for run in runs):
             count = counted(trials, "trial")
             self._tell(f"The time limit of {budget.limit:g} s ended the search, after {count}.")
-        elif trials:
+        elif trials and budget.limit < math.inf:
             self._tell(f"The search ended with its last trial, of {trials:,}.")
         if (used := time.monotonic() - budget.started) > budget.limit + 1:
             self._tell(f"With its start, its final fit and its report, it took {used:.0f} s.")
