@@ -20,7 +20,8 @@ from raydax.io.table import Remarks, Table, counted, listing
 from raydax.spec.reading import ReadOptions
 
 PENALTIES = np.logspace(-6, 1, 8)
-SAME_COLUMN = 0.99
+# The correlation over the standards from which two columns are taken for one.
+SAME_COLUMN = 0.98
 
 
 class StandardTables:
@@ -109,38 +110,32 @@ def _by_standards(
     if not extra or (shared and evident_matches(lacking, list(extra), reader)):
         return None
     bridge = Bridge((*(column.name for column in extra), *shared), tuple(outputs))
-    ours, theirs = (
-        _filled(numbers_of(given.ours, encoder, [*outputs]), given),
-        _filled(given.inputs(bridge, encoder), given),
-    )
-    domains = (np.column_stack(list(side.values())) for side in (outputs, extra))
-    spectra = all(is_spectrum(np.nan_to_num(X)) for X in domains)
+    ours, theirs = numbers_of(given.ours, encoder, [*outputs]), given.inputs(bridge, encoder)
     (remarks.warnings if shared else remarks.notes).append(
         f"{table.origin} lacks {counted(len(outputs), 'column')} of the source "
-        f"({listing(outputs, 3)}), so the standards say how to make those from its own."
+        f"({listing(outputs, 3)}), which the standards derive from {listing(bridge.inputs, 3)}."
     )
-    if not shared and (places := _counterparts(ours, theirs, spectra)) is not None:
-        return replace(bridge, places=places)
+    if np.isnan(ours).any() or np.isnan(theirs).any():
+        raise InputError(f"{given.both} have different columns, so neither may have an empty cell.")
+    sides = (np.column_stack(list(side.values())) for side in (outputs, extra))
+    spectra = all(is_spectrum(np.nan_to_num(X)) for X in sides)
+    places = None if spectra else _counterparts(ours, theirs[:, : len(extra)])
+    # Paired in their order, they leave the choice to the transfers, of which `direct` needs none.
+    if places is None and (spectra or (len(extra) == len(outputs) and not shared)):
+        places = np.linspace(0, len(extra) - 1, len(outputs))
+    if places is not None:
+        return Bridge(bridge.inputs[: len(extra)], bridge.outputs, places)
     return replace(bridge, regression=_regression(ours, theirs)[0], kept=len(shared))
 
 
-def _filled(X: np.ndarray, given: StandardTables) -> np.ndarray:
-    if np.isnan(X).any():
-        raise InputError(f"{given.both} have different columns, so neither may have an empty cell.")
-    return X
-
-
-def _counterparts(ours: np.ndarray, theirs: np.ndarray, spectra: bool) -> np.ndarray | None:
-    """The place of each of our columns among theirs, where a transfer can start from such."""
-    wanted, given = ours.shape[1], theirs.shape[1]
-    in_order = np.linspace(0, given - 1, wanted)
-    if not spectra and wanted <= given and len(ours) > 3:
-        A, B = (ratio(X - X.mean(axis=0), X.std(axis=0)) for X in (ours, theirs))
-        likeness = np.abs(A.T @ B) / len(A)
-        rows, places = linear_sum_assignment(likeness + 0.01 * np.eye(wanted, given), maximize=True)
-        if likeness[rows, places].min() > SAME_COLUMN:
-            return places.astype(float)
-    return in_order if spectra or wanted == given else None
+def _counterparts(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray | None:
+    """The place of each of our columns among theirs, if the standards show one for each."""
+    if ours.shape[1] > theirs.shape[1] or len(ours) < 4:
+        return None
+    A, B = (ratio(X - X.mean(axis=0), X.std(axis=0)) for X in (ours, theirs))
+    likeness = np.abs(A.T @ B) / len(A)
+    rows, places = linear_sum_assignment(likeness + 0.02 * np.eye(*likeness.shape), maximize=True)
+    return places.astype(float) if likeness[rows, places].min() > SAME_COLUMN else None
 
 
 def _regression(ours: np.ndarray, theirs: np.ndarray) -> tuple[Affine, np.ndarray]:

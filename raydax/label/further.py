@@ -1,5 +1,6 @@
 """A FILE that has the feature columns, and so may teach rows that the target does not hold."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,16 +37,20 @@ def read_rows(
     rest = table.without(table.find(name) for name in names if name not in encoder.columns)
     if table.find(ASKED_FOR) or not rest.columns:
         return None
+    named = _named_rows(sheet, table)
     try:
         encoder.match(offered_by(rest, encoder, options))
     except InputError:
-        if table.find(ROW) or table.find(sheet.id_name) or not any(map(rest.find, encoder.columns)):
-            return None
-        raise
+        expected = [*encoder.columns, *(encoder.bridge.inputs if encoder.bridge else ())]
+        if None in named and not table.find(ROW) and any(map(rest.find, expected)):
+            raise
+        return None
     values = sheet.labels_of(table, options, earlier, new)
     lines = np.flatnonzero([value is not None for value in values])
     features = encoder.encode(offered_by(rest.take(lines), encoder, options), remarks)
-    known = _named_rows(sheet, table, lines, features, run.problem.target.features)
+    known = _confirmed(
+        [named[line] for line in lines], features, run.problem.target.features, table
+    )
     places, further = placed(
         features, remarks, run.problem.target.features, run.store.further(), known
     )
@@ -68,24 +73,27 @@ def read_rows(
     return labels, further
 
 
-def _named_rows(
-    sheet: Sheet, table: Table, lines: np.ndarray, features: np.ndarray, target: np.ndarray
+def _named_rows(sheet: Sheet, table: Table) -> list[int | None]:
+    """The target's row that each line names by its id or its number, if any."""
+    rows: list[int | None] = [None] * len(table)
+    with contextlib.suppress(InputError):  # it has neither column
+        row_of = sheet.finder(table)
+        for line in range(len(table)):
+            with contextlib.suppress(InputError):
+                rows[line] = row_of(line)
+    return rows
+
+
+def _confirmed(
+    named: list[int | None], features: np.ndarray, target: np.ndarray, table: Table
 ) -> list[int | None]:
-    """The target's row that each line names, if it has that row's values too."""
-    if not (table.find(ROW) or (sheet.ids is not None and table.find(sheet.id_name))):
-        return []
-    rows: list[int | None] = []
-    row_of, slack, others = sheet.finder(table), ROUNDING * target.std(axis=0), 0
-    for line, values in zip(lines.tolist(), features, strict=True):
-        try:
-            row = row_of(line)
-        except InputError:
-            rows.append(None)
-            continue
-        same = np.allclose(values, target[row], 1e-3, slack)
-        rows.append(row if same else None)
-        others += not same
-    if others:
+    """Another batch may use the same ids, so a line must have its named row's values too."""
+    slack = ROUNDING * target.std(axis=0)
+    rows = [
+        row if row is not None and np.allclose(values, target[row], 1e-3, slack) else None
+        for row, values in zip(named, features, strict=True)
+    ]
+    if others := rows.count(None) - named.count(None):
         warn(
             f"{table.origin}: {counted(others, 'row')} named like the target's, but with other "
             "values, will be taught as further rows. To label the target's, leave out the features."

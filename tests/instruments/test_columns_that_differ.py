@@ -82,3 +82,13 @@ def test_with_standards_the_columns_may_differ_altogether(
     assert np.abs(load_model(tmp_path).transform(target) - usual(high_batch)).max(axis=None) < 0.03
     with pytest.raises(InputError, match="swapped"):
         model.fit(usual(lab), lab.y, X_target=target, standards=pair[::-1])
+
+
+@pytest.mark.parametrize("weight", [0, 0.3])
+def test_standards_make_one_lacking_column_and_keep_the_others(trees, weight):
+    X, y = trees
+    target = X.drop(columns="age").assign(rings=X.age / 30 + weight * X.height)
+    model = AutoAdapter("coral", trials=1)
+    with pytest.warns(UserWarning, match="lacks 1 column"):
+        model.fit(X, y, X_target=target[8:], standards=(X[:8], target[:8]))
+    pd.testing.assert_frame_equal(model.transform(target)[X.columns], X, atol=0.01)

@@ -59,4 +59,4 @@ def test_a_file_teaches_its_rows_and_the_folder_keeps_them(plants, search, tmp_p
     assert len(search(**options).predictions) == 40
     assert accuracy() > 0.95
     with pytest.raises(InputError, match="lacks the source's column 'root'"):
-        teach(rows.drop(columns=["sample", "root"]))
+        teach(rows.drop(columns="root"))
