@@ -14,7 +14,7 @@ from raydax.errors import InputError
 from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder
 from raydax.io.frames import as_frame
-from raydax.io.table import Column, Remarks, Table, cell_text, loose, tidy
+from raydax.io.table import Column, Remarks, Table, cell_text, listing, loose, tidy
 from raydax.io.unheeded import heeded_by
 from raydax.spec.reading import ReadOptions
 
@@ -33,9 +33,11 @@ def corrected_rows(
     offered, read = offered_by(table, encoder, options), Remarks()
     features = encoder.encode(offered, read)
     remarks.gaps = read.gaps
-    remarks.notes += [note for note in read.notes if "not in the source" in note]
     frame = given if isinstance(given, pd.DataFrame) else None
     labels, counterparts = _labels(table, frame), _counterparts(offered, encoder)
+    if extra := offered.without(column for _, column in counterparts).columns:
+        names = listing(column.name for column in extra)
+        remarks.notes.append(f"{table.origin}: left out {names}, not in the source.")
     numbers = _numbers(transfer, features, encoder, offered, read.gaps)
     own, by_position = {}, "positional" in (table.layout, encoder.layout)
     for raw, column in counterparts:
@@ -63,8 +65,16 @@ def _numbers(
     gaps: dict[str, np.ndarray],
 ) -> dict[str, np.ndarray]:
     """By name, each column of numbers. An empty cell, or a code for one, stays as it is."""
+    changed = (
+        {}
+        if transfer.columns is None
+        else dict(zip(transfer.columns, transfer.steps[0].start, strict=True))
+    )
+    features = features.copy()
+    for raw, block in encoder.blocks:  # at the centre, an empty cell moves no other
+        if raw.name in gaps and block.start in changed:
+            features[gaps[raw.name], block.start] = changed[block.start]
     corrected, reader, numbers = transfer.apply(features), encoder.reader(table), {}
-    changed = set() if transfer.columns is None else set(transfer.columns.tolist())
     for (raw, block), column in zip(encoder.blocks, encoder.match(table), strict=True):
         if not isinstance(raw, Numbers):
             continue
