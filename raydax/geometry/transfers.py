@@ -17,7 +17,7 @@ STRETCHES = 12
 LOCAL, ROUGH, OWN = 0.2, 10.0, 0.5
 # Of `piecewise`: the share of the channels that pool, and the weight of leaving them as they are.
 POOLED, PENALTY = 1 / 40, 0.3
-FEWEST_CHANNELS, SMOOTH = 16, 0.9
+FEWEST_CHANNELS, SMOOTH = 24, 0.9
 MOST_FOLDS = 8
 
 
