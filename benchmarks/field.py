@@ -7,21 +7,30 @@ names the sets and their authors.
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 
 from raydax.data.dataset import Dataset
 from raydax.data.own import load_arrays
+from raydax.geometry.moments import spread_rows
 from raydax.spec.reading import ReadOptions
 
 MOST_ROWS = 1500
+# Its people are cut into domains twice, so only the halves of one cut make a pair.
+OVERLAPPING = ("parkinsons_voice",)
 
 
 @dataclass
@@ -42,6 +51,11 @@ class FieldPair:
             return 1.0
         y = self.y_target.reshape(len(self.y_target), -1)
         return float(np.linalg.norm(y - np.median(y, axis=0), axis=1).mean())
+
+    def thinned(self, rows: int) -> "FieldPair":
+        a, b = (spread_rows(len(y), rows) for y in (self.y, self.y_target))
+        sides = {"X": self.X.iloc[a], "y": self.y[a], "X_target": self.X_target.iloc[b]}
+        return replace(self, **sides, y_target=self.y_target[b])
 
     def dataset(self) -> Dataset:
         options = ReadOptions(task="regression" if self.regression else "classification")
@@ -66,6 +80,17 @@ def field_pairs(root: Path) -> Iterator[FieldPair]:
     for row in listed.assign(place=listed.groupby("set").cumcount()).itertuples():
         pair = field_pair(root, row.set, (row.source, row.target), row.task, row.paired)
         yield replace(pair, place=row.place)
+
+
+def further_pairs(root: Path) -> Iterator[FieldPair]:
+    """Every ordered pair of a set's domains that tasks.csv does not list."""
+    listed = pd.read_csv(root / "tasks.csv", dtype={"source": str, "target": str})
+    for name, rows in listed.groupby("set"):
+        known, first = set(zip(rows.source, rows.target, strict=True)), rows.iloc[0]
+        domains = sorted(file.stem for file in (root / name).glob("*.parquet"))
+        every = (pair[::-1] for pair in known) if name in OVERLAPPING else permutations(domains, 2)
+        for place, pair in enumerate(sorted(set(every) - known), start=len(known)):
+            yield replace(field_pair(root, name, pair, first.task, first.paired), place=place)
 
 
 def as_pair(set_name: str, data: Dataset) -> FieldPair:
@@ -93,9 +118,11 @@ def plain_predictions(pair: FieldPair) -> dict[str, np.ndarray]:
     (Xs, Xt), y = encoded(pair), pair.y
     z = StandardScaler().fit(Xs).transform
     forest = RandomForestRegressor if pair.regression else RandomForestClassifier
+    boosting = HistGradientBoostingRegressor if pair.regression else HistGradientBoostingClassifier
     with warnings.catch_warnings(action="ignore"):
         return {
             "linear": linear(pair.regression).fit(z(Xs), y).predict(z(Xt)),
             "z-linear": linear(pair.regression).fit(scale(Xs), y).predict(scale(Xt)),
             "forest": forest(200, max_features="sqrt", random_state=0).fit(Xs, y).predict(Xt),
+            "boosting": boosting(random_state=0).fit(Xs, y).predict(Xt),
         }

@@ -1,21 +1,25 @@
-"""`auto`'s trials on every pair that we have, computed once and kept for the other benchmarks.
+"""Every candidate for `auto`'s start on every pair that we have, kept for the other benchmarks.
 
-Run it once for each core: a pair that one process has begun is left to it, and none is redone.
+Run it once for each core: a pair that one process has begun is left to it, and no trial is redone.
 """
 
 import argparse
 import contextlib
 import itertools
+import json
 import pickle
+import re
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from cuts import CUTS
-from field import FieldPair, as_pair, field_pairs
+from field import FieldPair, as_pair, field_pairs, further_pairs
 from filelock import FileLock, Timeout
 from shifts import FAMILIES
 
@@ -23,22 +27,39 @@ from raydax.choosing.outcome import Outcome, conclude
 from raydax.data.dataset import Dataset
 from raydax.engine.inputs import Reader
 from raydax.engine.methods import load_methods
-from raydax.engine.problem import read_problem
+from raydax.engine.problem import Problem, read_problem
 from raydax.engine.runs import InMemory, Run
 from raydax.engine.searching import search
 from raydax.engine.studies.driver import InProcess
 from raydax.engine.user_code import OwnCode
 from raydax.io.writing import atomic_write
+from raydax.methods.memo import Memo
+from raydax.methods.registry import SOURCES_KEY
+from raydax.spec.files import read_mapping
 from raydax.spec.job import Job
+from raydax.spec.learnt import FILE
+from raydax.spec.objectives import BLEND
+from raydax.spec.space import Setting, Space, load_space
 from raydax.trials.pair import Pair
 from raydax.trials.records import Trial
+from raydax.trials.running import run_trials
+from raydax.trials.scores import SPECTRA
 from raydax.trials.task import Task
 
 CACHE = Path("runs/records")
-FIELD, MORE, MADE_NARROW = "field", "more", "made-narrow"
-REAL = (FIELD, MORE, *CUTS)
+FIELD, MORE, MEDIA, MADE_NARROW = "field", "more", "media", "made-narrow"
+# The pairs that tasks.csv does not list, whole and narrow. They are many, so they keep few rows.
+EVERY, EVERY_NARROW, FEW_ROWS = "every", "every-narrow", 300
+REAL = (FIELD, MORE, MEDIA, EVERY, EVERY_NARROW, *CUTS)
+WHOLE = (FIELD, MORE, MEDIA, EVERY, "office", "reviews")
+KINDS = ("classes", "quantities")
 # Of each set, the pairs that the cuts other than `narrow` are made from.
 CUT_PAIRS = 2
+_AUTO = load_space("auto")
+
+
+def _key(setting: Setting) -> str:
+    return json.dumps(setting, sort_keys=True)
 
 
 @dataclass
@@ -47,6 +68,7 @@ class Record:
 
     set: what is left out together. place: among the set's pairs.
     spread: the error of the whole target's median, before any cut.
+    pool: every candidate's trial, by its setting.
     """
 
     family: str
@@ -58,6 +80,32 @@ class Record:
     seconds: float
     place: int = 0
     spread: float = 1.0
+    pool: dict[str, Trial] = field(default_factory=dict)
+
+    def _as_run(self, given: Setting) -> Setting:
+        setting = auto_space(self.pair.regression).completed(given)
+        return self.task.effective({k: v for k, v in setting.items() if k != SOURCES_KEY})
+
+    def fill_pool(self) -> int:
+        """Run the candidates that it lacks, and say how many those were."""
+        settings = map(self._as_run, candidates(self.pair.regression)[0])
+        missing = {_key(s): s for s in settings if _key(s) not in self.pool}
+        trials = run_trials(self.task, list(enumerate(missing.values())), BLEND, Memo())
+        self.pool |= dict(zip(missing, trials, strict=True))
+        return len(missing)
+
+    def _with(self, listed: Iterable[Setting]) -> "Record":
+        pooled = (self.pool[_key(self._as_run(given))] for given in listed)
+        trials = {number: replace(trial, number=number) for number, trial in enumerate(pooled)}
+        return replace(self, trials=trials, seconds=sum(t.seconds for t in trials.values()))
+
+    def starting(self, places: Iterable[int]) -> "Record":
+        """With these of the candidates as its trials."""
+        return self._with(candidates(self.pair.regression)[0][place] for place in places)
+
+    def as_started(self) -> "Record":
+        spectra = bool(next(iter(self.pool.values())).scores.get(SPECTRA))
+        return self._with([{}, *auto_space(self.pair.regression).for_rows(spectra).start])
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -91,7 +139,14 @@ def real_pairs(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, FieldPa
                 if pair := cut(whole, np.random.default_rng(number)):
                     yield pair, whole
         return
-    for folder in [MORE] if family == MORE else [FIELD, MORE] if family in CUTS else [FIELD]:
+    if family in (EVERY, EVERY_NARROW):
+        further = (pair for folder in (FIELD, MORE) for pair in further_pairs(data_dir / folder))
+        for number, whole in enumerate(further):
+            rng = np.random.default_rng(number)
+            if pair := whole if family == EVERY else CUTS["narrow"](whole, rng):
+                yield pair.thinned(FEW_ROWS), whole
+        return
+    for folder in [FIELD, MORE] if family in CUTS else [family]:
         for number, whole in enumerate(field_pairs(data_dir / folder)):
             if family not in CUTS:
                 yield whole, whole
@@ -110,25 +165,78 @@ def pairs_of(family: str, data_dir: Path) -> Iterator[tuple[FieldPair, Callable[
         yield from ((whole, pair.dataset) for pair, whole in real_pairs(family, data_dir))
 
 
-def searched(family: str, set_name: str, name: str, data: Dataset, method: str = "auto") -> Record:
-    """The default search, as on a user's own data."""
-    job, start = Job(methods=[method], task=data.kind), time.process_time()
+@cache
+def auto_space(regression: bool) -> Space:
+    return _AUTO.for_task(regression)
+
+
+@cache
+def candidates(regression: bool) -> tuple[list[Setting], int]:
+    """Those of candidates.yaml, and how many of the first are required."""
+    space, lines = auto_space(regression), read_mapping(Path(__file__).with_name("candidates.yaml"))
+    listed = [line | own for line in lines[KINDS[regression]] for own in line["each"]]
+    listed.sort(key=lambda given: "required" not in given)
+    applying = [
+        {k: v for k, v in g.items() if (k, v) in space.completed(g).items()} for g in listed
+    ]
+    return applying, sum("required" in given for given in listed)
+
+
+def _problem(name: str, data: Dataset, **options: Any) -> Problem:
+    job = Job(**{"methods": ["auto"], "task": data.kind} | options)
     methods = load_methods(job, own_data=True), OwnCode()
-    problem = read_problem(Reader(name, job, name, lambda _: data, name, lambda _: methods))
-    store = InMemory()
+    return read_problem(Reader(name, job, name, lambda _: data, name, lambda _: methods))
+
+
+def searched(family: str, set_name: str, name: str, data: Dataset, **options: Any) -> Record:
+    """The default search as on a user's own data, or that with other options of one method."""
+    start, store = time.process_time(), InMemory()
+    problem = _problem(name, data, **options)
     search([Run(problem, store)], contextlib.closing(InProcess()))
     seconds = time.process_time() - start
+    (names, task), (method,) = next(iter(problem.tasks.items())), problem.manifest.methods
+    return Record(
+        family, set_name, name, task, problem.pairs[names], store.trials(method, 0), seconds
+    )
+
+
+def _unsearched(family: str, whole: FieldPair, data: Dataset) -> Record:
+    problem = _problem(whole.name, data)
     names, task = next(iter(problem.tasks.items()))
-    trials = store.trials(method, 0)
-    return Record(family, set_name, name, task, problem.pairs[names], trials, seconds)
+    about = family, whole.set, whole.name
+    return Record(*about, task, problem.pairs[names], {}, 0.0, whole.place, whole.spread)
 
 
 def recorded(cache: Path = CACHE, *families: str) -> list[Record]:
-    """Those of these families, or all."""
-    files = [
-        file for family in families or ["*"] for file in sorted(cache.glob(f"{family} *.pickle"))
-    ]
-    return [Record(**pickle.loads(file.read_bytes())) for file in files]
+    """Those of these families, or all. One that has a pool gets `auto`'s start as its trials."""
+    patterns = (f"{family} *.pickle" for family in families or ["*"])
+    files = (file for pattern in patterns for file in sorted(cache.glob(pattern)))
+    records = (Record(**pickle.loads(file.read_bytes())) for file in files)
+    return [record.as_started() if record.pool else record for record in records]
+
+
+def write(learnt: dict[str, dict[str, Any]]) -> None:
+    """learnt.json, with a line for each setting, so that a change can be read."""
+    text = json.dumps(learnt, indent=1)
+    flat = re.sub(r"\{[^][{}]*\}|\[[^][{}]*\]", lambda part: " ".join(part[0].split()), text)
+    atomic_write(FILE, f"{flat}\n".encode())
+
+
+def show(table: pd.DataFrame, records: list[Record], plain: Sequence[str] = ()) -> None:
+    """Means of a row for each record. For quantities they are geometric, but in `plain` columns."""
+    ratios = list(table.columns.difference(plain)) if records[0].pair.regression else []
+    table = table.assign(**{name: np.log(table[name]) for name in ratios})
+    about = pd.DataFrame([(r.family, r.set) for r in records], columns=["family", "set"])
+    by_set = table.groupby([about.family, about.set]).mean()
+    views = {
+        "By set": by_set[by_set.index.isin([*WHOLE, "narrow"], "family")],
+        "By family, sets counting alike": by_set.groupby("family").mean(),
+        "By task, of real data or not": table.groupby(about.family.isin(REAL)).mean(),
+    }
+    for title, means in views.items():
+        means = means.assign(**{name: np.exp(means[name]) for name in ratios})
+        print(f"\n{title}\n{means.round(2).to_string()}")
+    print(about.groupby("family").size().to_dict(), flush=True)
 
 
 def main() -> None:
@@ -141,11 +249,11 @@ def main() -> None:
         for whole, data in pairs_of(family, options.data_dir):
             file = options.cache / f"{family} {whole.set} {whole.name}.pickle"
             with contextlib.suppress(Timeout), FileLock(f"{file}.lock", blocking=False):
-                if not file.exists():
-                    record = searched(family, whole.set, whole.name, data())
-                    record.place, record.spread = whole.place, whole.spread
+                stored = file.exists() and Record(**pickle.loads(file.read_bytes()))
+                record = stored or _unsearched(family, whole, data())
+                if added := record.fill_pool():
                     atomic_write(file, pickle.dumps(vars(record)))
-                    print(f"{file.stem}: {record.seconds:.1f} s", flush=True)
+                    print(f"{file.stem}: {added} trials", flush=True)
 
 
 if __name__ == "__main__":

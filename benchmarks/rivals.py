@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from choosing import chosen_by, preferred_by_the_others
+from learn import chosen_by, preferred_by_the_others
 from records import FIELD, Record, pairs_of, searched
 from sklearn.preprocessing import scale
 
@@ -106,11 +106,12 @@ def with_batch(record: Record, settings: list[Setting]) -> tuple[float, float]:
 def auto(data_dir: Path) -> None:
     import ot  # noqa: F401 (so that no pair's time includes the import)
 
-    field = (pair for pair in pairs_of(FIELD, data_dir) if pair[2].kind == "classification")
+    field = (pair for pair in pairs_of(FIELD, data_dir) if not pair[0].regression)
     office = itertools.islice(pairs_of("office", data_dir), 0, None, 12 // OFFICE_PAIRS)
     grades, costs = {}, {}
-    for set_name, name, data in itertools.chain(field, office):
-        record = searched(FIELD, set_name, name, capped(data))
+    for pair, data in itertools.chain(field, office):
+        set_name, name = pair.set, pair.name
+        record = searched(FIELD, set_name, name, capped(data()))
         tried = {batch: with_batch(record, settings) for batch, settings in batches().items()}
         grades[set_name, name] = {"auto": chosen_by(record)} | {b: v[0] for b, v in tried.items()}
         costs[set_name, name] = {batch: 100 * value[1] for batch, value in tried.items()}

@@ -13,14 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from choosing import chosen_by, preferred_by_the_others
 from field import FieldPair, plain_predictions
 from filelock import FileLock, Timeout
+from learn import chosen_by, preferred_by_the_others
 from records import Record, recorded, searched
 
 from raydax.assessment.estimate import estimate
 from raydax.assessment.signs import first_draw, signs_of
-from raydax.choosing.blends import FOR_CLASSES
 from raydax.data.dataset import Dataset
 from raydax.engine.inputs import readers_of
 from raydax.io.writing import atomic_write
@@ -99,8 +98,7 @@ def figures(record: Record) -> dict:
 def by_transfer_weight(records: list[Record]) -> pd.DataFrame:
     """Each set's accuracy under each weight, and under the one that the other sets prefer."""
     grades = {
-        weight: [chosen_by(r, weights=FOR_CLASSES._replace(transfer=weight)) for r in records]
-        for weight in TRANSFER_WEIGHTS
+        weight: [chosen_by(r, {"transfer": weight}) for r in records] for weight in TRANSFER_WEIGHTS
     }
     means = pd.DataFrame(grades).groupby([record.set for record in records]).mean()
     left_out = [means.loc[name, pick] for name, pick in preferred_by_the_others(means).items()]

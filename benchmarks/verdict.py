@@ -1,17 +1,18 @@
 """How well the estimate, the verdict and the alarms do, on the trials that records.py keeps.
 
-The estimate's weights are fitted anew with each set left out, and judged on that set. The weights
-that it prints, fitted on all sets, are those of raydax/assessment/level.py.
+The estimate's weights are fitted anew with each set left out, and judged on that set. Those fitted
+on all sets are written into raydax/spec/learnt.json.
 """
 
 import argparse
+import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from records import CACHE, FIELD, MORE, REAL, Record, recorded
+from records import CACHE, FIELD, KINDS, MORE, REAL, Record, recorded, write
 from scipy import optimize
 
 from raydax.assessment import level
@@ -24,6 +25,7 @@ from raydax.features.encoding import TableEncoder
 from raydax.model.columns import Sample
 from raydax.model.drift import drift, remembered
 from raydax.model.unfamiliar import strangers, territory, unfamiliar
+from raydax.spec.learnt import FILE
 from raydax.teaching.committee import Committee
 from raydax.teaching.posterior import Posterior
 from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, error
@@ -158,7 +160,9 @@ def estimates(cases: list[Case]) -> pd.DataFrame:
     rows = []
     for regression in (False, True):
         kind = [case for case in cases if case.regression == regression]
-        print(f"Weights for {'quantities' if regression else 'classes'}: {fitted(kind)}")
+        learnt = json.loads(FILE.read_bytes())
+        learnt[KINDS[regression]]["estimate"] = fitted(kind)._asdict()
+        write(learnt)
         metrics = [metric for metric in METRICS.values() if metric.regression == regression]
         for name in sorted({case.record.set for case in kind}):
             weights = fitted([case for case in kind if case.record.set != name])

@@ -6,6 +6,7 @@ moved by one fitted term, and the interval's ends lie a few fitted terms from it
 left out in turn can lower both. Labels then update it by Bayes' rule.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from raydax.assessment.signs import Signs, distance
+from raydax.spec.learnt import learnt
 from raydax.trials.metrics import Answers, accuracy, error
 from raydax.trials.records import Prediction
 
@@ -27,19 +29,12 @@ class Weights(NamedTuple):
     """Of `Terms.move` in the middle, and of `Terms.widths` in its distance to each end."""
 
     middle: float
-    below: tuple[float, ...]
-    above: tuple[float, ...]
+    below: Sequence[float]
+    above: Sequence[float]
 
 
-# By whether the task is a regression. benchmarks/verdict.py fits them.
-WEIGHTS = {
-    False: Weights(
-        0.25,
-        (0.03, 0.15, 0.42, 0.05, 0.88, 0.3, 0.1, 0),
-        (0.03, 0.15, 0.24, 0.05, 0.1, 0, 0.5, 0.13),
-    ),
-    True: Weights(-0.2, (0.05, 0.83, 1, 0), (0.06, 0.3, 0, 1)),
-}
+# By whether the task is a regression.
+WEIGHTS = {regression: Weights(**learnt(regression)["estimate"]) for regression in (False, True)}
 
 
 @dataclass(frozen=True, eq=False)

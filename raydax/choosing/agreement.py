@@ -29,6 +29,7 @@ class Agreement:
         flat = [trial.predictions.reshape(-1, *source_labels.shape[1:]) for trial in trials]
         rows = spread_rows(len(flat[0]), COMPARED_PREDICTIONS)
         self.predictions = np.stack([predictions[rows] for predictions in flat])
+        self.classes = 0 if self.regression else max(int(source_labels.max()) + 1, 2)
         self._spread = (output_spread(source_labels) or 1.0) if self.regression else 1.0
 
     def with_predictions(self, other: np.ndarray) -> np.ndarray:

@@ -1,53 +1,51 @@
-"""`blend`, the score by which `auto` chooses."""
+"""`blend`, the score by which `auto` chooses: a weighted sum of label-free terms."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from raydax.choosing.agreement import Agreement
 from raydax.choosing.baselines import is_unadapted
+from raydax.features.views import VIEW_KEY
+from raydax.spec.learnt import learnt
 from raydax.spec.space import Setting
-from raydax.trials.scores import OVERLAP, SCALED_OVERLAP, TRANSFER
+from raydax.trials.scores import MOVE, OVERLAP, SCALED_OVERLAP, SPECTRA, TRANSFER
 from raydax.trials.shift import class_shares
 
-# Later trials are steered, and would vote for whatever the sampler has settled on.
-VOTERS = 64
+# As many as `auto`'s start. Later trials would vote for whatever the sampler has settled on.
+VOTERS = 36
 UNADAPTED_VOTERS = 5
 WEIGHT_SCALE = 0.25
+# For classes and for quantities. The records hold single sources, so these are not learnt.
+TRANSFER_WEIGHTS = (4.0, 1.0)
 
 Scores = dict[str, np.ndarray]
+Weights = Mapping[str, float]
 
 
-class Weights(NamedTuple):
-    """Of the blend's terms, beside a consensus of weight 1."""
-
-    source: float
-    caution: float
-    clusters: float = 0.0
-    shares: float = 0.0
-    transfer: float = 1.0
+def voter_count(settings: Sequence[Setting]) -> int:
+    """How many of the first trials judge all. The start is run once for each embedding."""
+    views = {setting.get(VIEW_KEY) for setting in settings[:VOTERS]}
+    return min(VOTERS * len(views), len(settings))
 
 
-FOR_CLASSES, FOR_QUANTITIES = Weights(0.5, 1.0, 1.0, 2.0, 4.0), Weights(1.0, 4.0)
+def voter_weights(scores: Scores, settings: Sequence[Setting]) -> np.ndarray:
+    """(voters,): less for one that fails on the source; 0 for `nearest`, of the other reading."""
+    count = voter_count(settings)
+    quality = scores.get("source-cv", np.zeros(count))[:count]
+    fair = np.array([setting.get("scaling") != "nearest" for setting in settings[:count]])
+    return np.exp((quality - quality.max()) / WEIGHT_SCALE) * (fair | ~fair.any()) + 1e-300
 
 
-def consensus(scores: Scores, agreement: Agreement) -> np.ndarray:
-    """Each trial's mean agreement with the voters. One that fails on the source counts less."""
-    voters = range(min(VOTERS, len(agreement.predictions)))
-    quality, weights = scores.get("source-cv"), None
-    if quality is not None:
-        weights = np.exp((quality[voters] - quality[voters].max()) / WEIGHT_SCALE)
-    return np.average([agreement.with_trial(place) for place in voters], axis=0, weights=weights)
+def consensus(scores: Scores, agreement: Agreement, settings: Sequence[Setting]) -> np.ndarray:
+    """Each trial's mean agreement with the voters."""
+    weights = voter_weights(scores, settings)
+    return np.average(list(map(agreement.with_trial, range(len(weights)))), 0, weights)
 
 
-def _best_unadapted(scores: Scores, settings: list[Setting]) -> list[int]:
-    ranked = np.argsort(-scores["source-cv"][:VOTERS], kind="stable").tolist()
-    return [place for place in ranked if is_unadapted(settings[place])][:UNADAPTED_VOTERS]
-
-
-def _attainable_kappa(scores: Scores) -> float:
-    """How much a target row's neighbours can say of its class."""
-    return float(np.quantile(scores["neighbours"][:VOTERS], 0.9))
+def idle(scores: Scores, settings: Sequence[Setting]) -> np.ndarray:
+    """Which trials of `nearest` found no move to make, and so only repeat an unadapted one."""
+    return np.array([s.get("scaling") == "nearest" for s in settings]) & (scores.get(MOVE, 1) == 0)
 
 
 def belief(scores: Scores) -> np.ndarray:
@@ -56,41 +54,67 @@ def belief(scores: Scores) -> np.ndarray:
     return overlap**3 / np.maximum(np.maximum(overlap, scaled), 1e-9)
 
 
-def blended(
-    scores: Scores, agreement: Agreement, settings: list[Setting], weights: Weights | None = None
-) -> np.ndarray:
-    """consensus + source-cv + belief·closeness + κ·clusters + (1 − κ)·shares, each weighted.
+def terms(scores: Scores, agreement: Agreement, settings: Sequence[Setting]) -> Scores:
+    """Each (trials,). A trial's terms depend on itself and the voters alone.
 
     As far as the target lies among the source's rows, a model of the source can be believed, and a
     trial gains by its closeness to the best unadapted ones. As far as the target has clusters (κ),
     a trial should follow them; where it has none, the fitted class shares are the better guide.
-    With several sources, `transfer` is a further term.
+    No score shows what carries over to another spectrometer, so there the setting itself counts.
     """
-    weights = weights or (FOR_QUANTITIES if agreement.regression else FOR_CLASSES)
-    blend = scores["consensus"] + weights.source * scores["source-cv"]
-    blend += weights.transfer * scores.get(TRANSFER, 0)
-    if reference := _best_unadapted(scores, settings):
-        closeness = np.mean([agreement.with_trial(place) for place in reference], axis=0)
-        # A shift too faint for the overlap can still throw outputs out of all known range.
-        blend += weights.caution * belief(scores) * agreement.within_range(reference) * closeness
+    voters = settings[: voter_count(settings)]
+    found = {name: scores[name] for name in ("consensus", "source-cv")}
+    found["caution"] = belief(scores) * _closeness_to_unadapted(scores, agreement, voters)
     if agreement.regression:
-        return blend
-    kappa = max(_attainable_kappa(scores), 0)
-    blend += weights.clusters * kappa * (scores["neighbours"] + scores["smoothness"]) / 2
-    return blend + weights.shares * (1 - kappa) * _nearness_to_fitted_shares(agreement, settings)
+        kernel = [setting.get("regressor") == "rbf-ridge" for setting in settings]
+        prepared = {key: [bool(s.get(key)) for s in settings] for key in ("derivative", "snv")}
+        spectra = scores.get(SPECTRA, 0.0)
+        return found | {
+            k: spectra * np.array(v) for k, v in (prepared | {"kernel": kernel}).items()
+        }
+    kappa = max(np.quantile(scores["neighbours"][: len(voters)], 0.9), 0)
+    found |= {name: kappa * scores[name] for name in ("neighbours", "smoothness")}
+    return found | {"shares": (1 - kappa) * _nearness_to_fitted_shares(agreement, voters)}
 
 
-def _nearness_to_fitted_shares(agreement: Agreement, settings: list[Setting]) -> np.ndarray:
-    """(1 − the gap to the median shares of the trials that fit them) / the shares to fit."""
-    classes = max(int(agreement.predictions.max()) + 1, 2)
-    shares = np.array([class_shares(predicted, classes) for predicted in agreement.predictions])
+def blended(
+    scores: Scores,
+    agreement: Agreement,
+    settings: Sequence[Setting],
+    weights: Weights | None = None,
+) -> np.ndarray:
+    """With several sources, `transfer` is a further term."""
+    regression = agreement.regression
+    weights = {
+        TRANSFER: TRANSFER_WEIGHTS[regression],
+        **learnt(regression)["blend"],
+        **(weights or {}),
+    }
+    found = terms(scores, agreement, settings) | {TRANSFER: scores.get(TRANSFER, np.zeros(1))}
+    return sum((weights[name] * term for name, term in found.items()), np.zeros(len(settings)))
+
+
+def _closeness_to_unadapted(
+    scores: Scores, agreement: Agreement, voters: Sequence[Setting]
+) -> np.ndarray:
+    ranked = np.argsort(-scores["source-cv"][: len(voters)], kind="stable").tolist()
+    best = [place for place in ranked if is_unadapted(voters[place])][:UNADAPTED_VOTERS]
+    if not best:
+        return np.zeros(len(agreement.predictions))
+    # A shift too faint for the overlap can still throw outputs out of all known range.
+    return agreement.within_range(best) * np.mean(list(map(agreement.with_trial, best)), axis=0)
+
+
+def _nearness_to_fitted_shares(agreement: Agreement, voters: Sequence[Setting]) -> np.ndarray:
+    """(1 − the gap to the median shares of the voters that fit them) / the shares to fit."""
+    shares = np.array([class_shares(each, agreement.classes) for each in agreement.predictions])
     fitting = [
         place
-        for place, setting in enumerate(settings[:VOTERS])
+        for place, setting in enumerate(voters)
         if setting.get("fit_shares") and setting.get("scaling") == "domain"
         if not setting.get("refine")
     ]
     if not fitting:
         return np.zeros(len(shares))
     gaps = np.abs(shares - np.median(shares[fitting], axis=0)).sum(axis=1) / 2
-    return (1 - gaps) / (classes - 1)
+    return (1 - gaps) / (agreement.classes - 1)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from raydax.choosing.blends import VOTERS
 from raydax.choosing.selection import Choice
 from raydax.choosing.voting import combine
 from raydax.geometry.moments import spread_rows
@@ -21,7 +20,7 @@ SPREAD_WEIGHT = 2.0
 # Away from the source the rule may differ too: by this much of what it misses there, at most.
 NEW_RULE = 1.3
 LEAD = 1e-3
-COMPARED_CELLS = 4000
+COMPARED_CELLS, COMPARED_TRIALS = 4000, 64
 SHARPNESSES = np.geomspace(1, 0.3, 9)
 
 
@@ -108,7 +107,9 @@ def _sharpness(members: Sequence[Trial], committee: Sequence[Trial]) -> float:
 
     So it goes half the way, on a log scale, to the power that best mimics all on the target.
     """
-    ours, theirs = (_first_draws(some, "target_scores") for some in (members, committee[:VOTERS]))
+    ours, theirs = (
+        _first_draws(some, "target_scores") for some in (members, committee[:COMPARED_TRIALS])
+    )
     rows = spread_rows(ours.shape[1], max(COMPARED_CELLS // ours.shape[2], 100))
     ours, theirs = mean_probabilities(ours[:, rows]), mean_probabilities(theirs[:, rows])
     return float(min(SHARPNESSES, key=lambda s: np.sum((_tempered(ours, s) - theirs) ** 2)) ** 0.5)
@@ -133,6 +134,7 @@ def decide(
     sharpness = _sharpness(members, committee) if len(committee) > 1 else 1.0
     decision = replace(decision, calibrations=calibrations, sharpness=sharpness)
     if not pair.metric.moves_decision:
-        return decision
+        even = np.ones(calibrations.shape[1] - 1)
+        return replace(decision, class_weights=even) if choice and choice.soft else decision
     mean = _tempered(mean_probabilities(_first_draws(members, "target_scores")), sharpness)
     return replace(decision, class_weights=pair.metric.class_weights(mean, pair.rare))

@@ -3,7 +3,7 @@
 Read as an artefact, the target is a fair sample that was measured otherwise, and aligning it helps.
 Read as real, it is a part of what the source holds, such as one class or a high batch, and aligning
 it erases what is to be measured. The blend takes the first reading. The evidence for the second is
-weighed by a logistic rule, whose weights benchmarks/choosing.py fits and judges.
+weighed by a logistic rule, whose weights benchmarks/learn.py fits and judges.
 """
 
 from collections.abc import Sequence
@@ -16,12 +16,9 @@ from raydax.choosing.agreement import Agreement, output_spread
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, belief
 from raydax.trials.records import Trial
-from raydax.trials.scores import MOVE, OFFSET_FIT, SCALED_OVERLAP, TRANSFER
+from raydax.trials.scores import MOVE, OFFSET_FIT, OVERLAP, SCALED_OVERLAP, SHARE_GAP, TRANSFER
 from raydax.trials.shift import as_wide
 
-# Of `class_terms` and of `Level.terms`.
-CLASS_WEIGHTS = (-0.5, 9.0, 4.6, 0.5, -8.0)
-LEVEL_WEIGHTS = (-3.5, -12.0, 1.0, -4.0)
 TRANSFER_WEIGHT = 10
 GROUP, LEVEL_GROUP, FEWEST = 9, 14, 3
 # How far a trial's `source-cv` may lie under its group's best for it to vote.
@@ -80,13 +77,13 @@ def _same_shape(scores: Scores, fit: float) -> float:
 def class_terms(
     agreement: Agreement, scores: Scores, blended: list[int], group: list[int]
 ) -> np.ndarray:
-    """(5,): 1; how much firmer the `unaligned` group is than the blend's members; and three facts.
+    """(6,): 1; how much firmer the `unaligned` group is than the blend's members; and four facts.
 
     Under the wrong reading rows fall between the classes, where learners disagree. So firmness is
     the gap between the groups' mean agreements with their own votes, over the share of rows on
-    which those votes differ. The facts: standardising leaves the domains wholly apart, so that
-    the rows have changed their shape; the target already lies among the source's rows; and
-    `_same_shape`.
+    which those votes differ. The facts: the target already lies among the source's rows; it does
+    so in other class shares; standardising leaves the domains wholly apart, so that the rows have
+    changed their shape; and it has moved but kept the `_same_shape`.
     """
     votes = agreement.vote(group), agreement.vote(blended)
     ours, theirs = (
@@ -96,7 +93,8 @@ def class_terms(
     firmness = np.clip((ours - theirs) / (np.mean(votes[0] != votes[1]) + 0.1), -0.5, 0.5)
     reshaped = min(np.log((scores[SCALED_OVERLAP][0] + 0.03) / 0.3), 0)
     same = _same_shape(scores, scores[OFFSET_FIT][0])
-    return np.array([1, firmness, reshaped, belief(scores)[0], same])
+    among, other_shares = belief(scores)[0], scores[OVERLAP][0] * scores[SHARE_GAP][0]
+    return np.array([1, firmness, among, other_shares, reshaped, same * (1 - among)])
 
 
 def stretches(trial: Trial) -> bool:

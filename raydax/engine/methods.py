@@ -4,6 +4,7 @@ import itertools
 from pathlib import Path
 
 from raydax.data.dataset import Dataset
+from raydax.data.protocol import SEARCH_ROWS
 from raydax.engine.user_code import OwnCode, allow_imports_from, find_own_code
 from raydax.errors import InputError
 from raydax.features.views import VIEW_KEY
@@ -74,12 +75,15 @@ def fitted_methods(job: Job, methods: Methods, dataset: Dataset) -> Methods:
 
     The rank is the most that any pair can have, so that it does not depend on the pairs asked for.
     """
+    from raydax.geometry.transfers import is_spectrum
+
+    first = next(iter(dataset.domains.values())).features
     shapes = sorted(domain.features.shape for domain in dataset.domains.values())
     rows, columns = sum(shape[0] for shape in shapes[-2:]), shapes[0][1]
-    fitted = dict(methods)
+    spectra, fitted = is_spectrum(first[:: 1 + len(first) // SEARCH_ROWS]), dict(methods)
     for name, method in methods.items():
         unread = 0 if any(method.space.values("mark_empty")) else dataset.marks
-        space = method.space.within(max(1, min(rows - 1, columns - unread)))
+        space = method.space.for_rows(spectra).within(max(1, min(rows - 1, columns - unread)))
         if dataset.views and VIEW_KEY not in space.parameters:
             space = space.with_choice(VIEW_KEY, [view for view, _ in dataset.views])
         if space != method.space:

@@ -131,7 +131,8 @@ def _for_one_source(method: MethodRecord) -> MethodRecord:
             return {key: without(part) for key, part in entry.items() if key != SOURCES_KEY}
         return entry
 
-    fewer = {name: without(getattr(space, name)) for name in ("parameters", "start", "opening")}
+    parts = "parameters", "start", "start_for_spectra", "opening"
+    fewer = {name: without(getattr(space, name)) for name in parts}
     return method.model_copy(update={"space": space.model_copy(update=fewer)})
 
 

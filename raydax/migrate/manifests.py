@@ -34,6 +34,7 @@ def lifted_manifest(content: dict[str, Any]) -> dict[str, Any]:
         "skip": SKIPPED[old],
         "best_method": False,
         "random_batches": 3,
+        "thrifty_from": None,
         "steering": "product",
         "prunes": False,
     }

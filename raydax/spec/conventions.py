@@ -17,6 +17,7 @@ class Conventions(BaseModel):
     best_method: whether the best of several methods gives the model, or else the first listed.
     skip: the steps of reading that are off, beside those that the job names.
     random_batches: how many of a study's first batches TPE has no part in.
+    thrifty_from: the batch from which TPE is asked only once for each; None for never.
     steering: the score that TPE follows in place of `blend` and `consensus`; None for those.
     prunes: whether a trial whose first draw is hopeless is spared the others.
     models: the models for text and pictures, with their revisions, by the `request` for them.
@@ -31,6 +32,7 @@ class Conventions(BaseModel):
     best_method: bool = True
     skip: tuple[Step, ...] = ()
     random_batches: int = 1
+    thrifty_from: int | None = 16
     steering: str | None = None
     prunes: bool = True
     models: dict[str, list[str]] = {}

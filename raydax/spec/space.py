@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from raydax.errors import InputError, unknown_method, unknown_name
 from raydax.spec.files import read_mapping, validated
+from raydax.spec.learnt import LEARNT, learnt
 from raydax.spec.objectives import DEFAULT_OBJECTIVE
 
 Value = bool | int | float | str | None
@@ -103,6 +104,12 @@ class Parameter(BaseModel):
         value = low * (high / low) ** share if self.log else low + share * (high - low)
         return int(value // 1) if self.whole else float(value)
 
+    def share_below(self, value: Any) -> float:
+        """The inverse of `at`, for a range."""
+        scale: Callable[[float], float] = math.log if self.log else float
+        low, high = scale(self.ends[0]), scale(self.ends[1] + self.whole)
+        return (scale(value + self.whole / 2) - low) / (high - low)
+
     def applies(self, setting: Mapping[str, Value]) -> bool:
         return all(key in setting and setting[key] in values for key, values in self.when.items())
 
@@ -135,6 +142,7 @@ class Space(BaseModel):
     """A method. A parameter may list several forms, of which the first that applies is used.
 
     start: the trials that follow the default, each with defaults for what it leaves out.
+    start_for_spectra: takes its place where the rows are spectra.
     opening: for each batch after those, the values that it must have. TPE starts after.
     Under `each` it may list its trials, which then take their defaults for all else.
     regression: another space, which takes this one's place for quantities.
@@ -148,6 +156,7 @@ class Space(BaseModel):
     trials: int | None = Field(None, ge=1)
     parameters: dict[str, list[Parameter]]
     start: list[Setting] = []
+    start_for_spectra: list[Setting] = []
     opening: list[dict[str, Value | list[Setting]]] = []
     regression: "Space | None" = None
 
@@ -189,7 +198,10 @@ class Space(BaseModel):
         for entry in self.opening:
             if len(_each(entry)) > MOST_LISTED or entry.keys() - _shared(entry).keys() - {EACH}:
                 raise ValueError(f"`opening`: only `each` takes a list, of {MOST_LISTED} at most")
-        for where, listed in (("`start`", self.start), ("`opening`", parts)):
+        for where, listed in (
+            ("`start`", self.start + self.start_for_spectra),
+            ("`opening`", parts),
+        ):
             for name, value in (item for values in listed for item in values.items()):
                 if name not in self.parameters:
                     raise unknown_name("parameter", name, self.parameters, where)
@@ -223,6 +235,10 @@ class Space(BaseModel):
         if regression and self.regression:
             return self.regression
         return self.model_copy(update={"regression": None})
+
+    def for_rows(self, spectra: bool) -> "Space":
+        start = self.start_for_spectra if spectra and self.start_for_spectra else self.start
+        return self.model_copy(update={"start": start, "start_for_spectra": []})
 
     @property
     def _start_batches(self) -> int:
@@ -332,4 +348,7 @@ def load_space(method: str) -> Space:
     content = read_mapping(path)
     if "parameters" not in content and not content.keys() - Space.model_fields.keys():
         raise InputError(f"{path}: a space file needs `parameters`")
+    for regression, part in enumerate((content, content.get("regression"))):
+        if isinstance(part, dict):
+            part |= {k: v for k, v in learnt(bool(regression)).items() if part.get(k) == LEARNT}
     return validated(Space, content, str(path), nested=Parameter)

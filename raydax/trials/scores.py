@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from raydax.errors import unknown_name
+from raydax.geometry.transfers import is_spectrum
 from raydax.methods.learners.base import Context, decided, is_regression
+from raydax.methods.memo import shared
 from raydax.methods.pipeline import Pipeline
 from raydax.spec.conventions import FEW_COLUMNS
 from raydax.spec.objectives import BLEND, CONSENSUS, CUSTOM, ORACLE, is_import_path
@@ -23,7 +25,8 @@ OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT = (
     "offset-fit",
 )
 STANDARDS, STANDARDS_GAP = "standards", "standards-gap"
-FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT, STANDARDS_GAP
+SPECTRA = "spectra"
+FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT, STANDARDS_GAP, SPECTRA
 TRANSFER, MOVE = "transfer", "move"
 
 
@@ -186,6 +189,11 @@ def scaled_overlap(evidence: Evidence) -> float:
 @_score(OFFSET_FIT, (BLEND,))
 def offset_fit(evidence: Evidence) -> float:
     return shift.offset_fit(evidence.source, evidence.labels, evidence.target)
+
+
+@_score(SPECTRA, None, (BLEND,))
+def spectra(evidence: Evidence) -> float:
+    return shared(is_spectrum)(evidence.source)
 
 
 @_score(MOVE, (BLEND,))

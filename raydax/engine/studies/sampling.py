@@ -8,7 +8,9 @@ import heapq
 import math
 import zlib
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 
+import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
@@ -21,6 +23,8 @@ from raydax.store.folder import BATCH_SIZE
 # A batch tries one value of each costly parameter, and TPE needs several to compare.
 COSTLY_BATCHES = 3
 LONGEST_LAG = 16
+# A share of a range.
+SCATTER = 0.15
 BEST_REMEMBERED = 12
 LATEST_REMEMBERED = 28
 
@@ -77,6 +81,33 @@ class _TPE:
         return self._tpe.sample_independent(self._study, self._asked, key, distribution(form))
 
 
+class _Thrifty(_TPE):
+    """Asks TPE once, and scatters the batch's other cheap values around its answer.
+
+    Asking takes most of the driver's time, which bounds how many workers it can feed.
+    """
+
+    def __init__(self, space: Space, history: list[FrozenTrial], seed: int) -> None:
+        super().__init__(space, history, seed)
+        self._cheap, self._rng = _searched(space, cheap=True), np.random.default_rng(seed)
+
+    def jointly(self, cheap: bool) -> dict[str, Value]:
+        if not cheap:
+            both = self._always[False] | self._always[True]
+            self._answer = self._tpe.sample_relative(self._study, self._asked, both)
+            self._steps = chain([0.0], repeat(SCATTER))
+            return {key: self._answer[key] for key in self._always[False]}
+        step = next(self._steps)
+        return {
+            key: self._near(self._answer[key], self._cheap[key], step) for key in self._always[True]
+        }
+
+    def _near(self, value: Value, form: Parameter, step: float) -> Value:
+        if form.choices is not None:
+            return form.at(self._rng.random()) if self._rng.random() < 2 * step else value
+        return form.at(np.clip(form.share_below(value) + self._rng.normal(0, step), 0, 1 - 1e-9))
+
+
 class _Sobol:
     """Scrambled Sobol points, which fill a space more evenly than random ones.
 
@@ -114,6 +145,7 @@ def propose(
     history: Sequence[FrozenTrial],
     study: tuple,
     effective: Callable[[Setting], Setting],
+    thrifty_from: int | None = None,
 ) -> list[Setting]:
     """A batch whose trials share their costly parameters, and so most of their work.
 
@@ -125,10 +157,11 @@ def propose(
     if len(settings) == BATCH_SIZE:
         return settings
     seed = _seed(*study, batch)
+    tpe = _Thrifty if thrifty_from is not None and batch >= thrifty_from else _TPE
     sampler: _TPE | _Sobol = (
         _Sobol(space, study, batch)
         if space.sampler == "qmc"
-        else _TPE(space, remembered(history), seed)
+        else tpe(space, remembered(history), seed)
     )
     samplers = {True: sampler, False: sampler}
     if history and batch < COSTLY_BATCHES and _searched(space, cheap=True):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from raydax.choosing.blends import VOTERS
+from raydax.choosing.blends import voter_count
 from raydax.choosing.outcome import pooled
 from raydax.choosing.selection import scores_of
 from raydax.engine.studies.failures import machine_failed
@@ -123,6 +123,7 @@ class Study:
         self._open: dict[int, dict[int, Setting]] = {}
         self._history: list[FrozenTrial] = []
         self._first_draws: list[float] = []
+        self._voters: list[int] = []
         self._trials_seen = 0
         self.done = sum(number < self.budget for lane in lanes for number in lane.trials)
         self.failed = sum(t.failed for lane in lanes for t in lane.trials.values())
@@ -198,7 +199,8 @@ class Study:
         if self._grid:
             return [effective(s) for s in self._grid[batch * BATCH_SIZE :][:BATCH_SIZE]]
         self._extend_history(self._seen_by(batch) * BATCH_SIZE)
-        return propose(self.space, batch, self._history, (self.seed, self.name), effective)
+        study, thrifty_from = (self.seed, self.name), self.lanes[0].task.conventions.thrifty_from
+        return propose(self.space, batch, self._history, study, effective, thrifty_from)
 
     def _seen_by(self, batch: int) -> int:
         return batches_seen(batch, self.space, self.lanes[0].task.conventions.random_batches)
@@ -218,8 +220,11 @@ class Study:
             return
         steering = self.lanes[0].task.conventions.steering
         relative = self.objective in (BLEND, CONSENSUS)
-        if relative and not steering and len(self._history) < VOTERS:
-            self._history, self._trials_seen = [], 0  # more voters change every trial's score
+        if relative and not steering:
+            usable = self._usable(0, end)
+            voters = usable[: voter_count([self.lanes[0].trials[n].setting for n in usable])]
+            if voters != self._voters:  # that changes every trial's score
+                self._voters, self._history, self._trials_seen = voters, [], 0
         numbers = self._usable(self._trials_seen, end)
         values = self._values(numbers, steering if relative and steering else self.objective)
         for number, value in zip(numbers, values, strict=True):
@@ -237,10 +242,10 @@ class Study:
                 )
                 for number in numbers
             ]
-        voters = self._usable(0, self._trials_seen)[:VOTERS]
-        trials = [pooled([lane.trials[n] for lane in self.lanes]) for n in voters + numbers]
+        judged = list(dict.fromkeys(self._voters + numbers))
+        trials = [pooled([lane.trials[number] for lane in self.lanes]) for number in judged]
         labels = np.concatenate([lane.task.labels for lane in self.lanes])
-        return scores_of(trials, objective, labels)[0][objective][len(voters) :].tolist()
+        return scores_of(trials, objective, labels)[0][objective][-len(numbers) :].tolist()
 
     def _note_best(self, keys: Iterable[str]) -> None:
         for key in keys:
