@@ -198,8 +198,9 @@ def fitted_reading(judged: list[Judged], mass: np.ndarray, blend: blends.Weights
         terms.append(readings.class_terms(each.agreement, each.scores, fair, rivals))
         real = readings.voting(each.trials, rivals)
         gains.append(each.record.grade(vote(real)) - each.record.grade(vote(fair)))
-    # The last two terms guard against cases that few records hold, so their weights are given.
-    X, prior, free = np.array(terms), np.array(PRIOR_READING[False]), np.arange(6) < 4
+    # Given, and not fitted: the first weight, since the share of cuts among the records is made
+    # up; and the last two, which guard against cases that few records hold.
+    X, prior, free = np.array(terms), np.array(PRIOR_READING[False]), np.array([0, 1, 1, 1, 0, 0])
     costs, units = mass * np.abs(gains) ** 0.75, np.sqrt(np.mean(X**2, axis=0))
 
     def loss(step: np.ndarray) -> float:

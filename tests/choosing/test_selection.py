@@ -18,17 +18,44 @@ def with_errors(rows):
     return predictions
 
 
-def test_the_ensemble_prefers_good_trials_that_differ_to_near_copies():
-    copies = [trial(n, 0.9 - n / 1e4, with_errors(slice(0, 45))) for n in range(15)]
-    others = [trial(15 + n, 0.88, with_errors(slice(45 + 30 * n, 90 + 30 * n))) for n in range(7)]
-    poor = [trial(22 + n, 0.2, with_errors(slice(n, None, 2))) for n in range(24)]
+def blended(number, quality, predictions):
+    scores = {"source-cv": quality, "overlap": 0.0, "neighbours": 0.0, "smoothness": 0.0}
+    return Trial(number, {"C": number}, scores, predictions[None])
+
+
+def test_the_blends_ensemble_prefers_good_trials_that_differ_to_near_copies():
+    copies = [blended(n, 0.9 - n / 1e4, with_errors(slice(0, 45))) for n in range(10)]
+    others = [blended(10 + n, 1, with_errors(slice(45 + 30 * n, 90 + 30 * n))) for n in range(7)]
+    poor = [blended(17 + n, 0.2, with_errors(slice(n, None, 2))) for n in range(19)]
     trials = copies + others + poor
-    choice = choose(trials, "product", LABELS)
-    assert choice.best == choice.members[0] == 0
-    assert set(range(15, 22)) < set(choice.members) < set(range(22))
+    choice = choose(trials, "blend", LABELS)
+    assert set(range(10, 17)) < set(choice.members) < set(range(17))
     vote = combine(np.stack([trials[n].predictions for n in choice.members]), False)[0]
     assert np.mean(vote == LABELS) == 1
     assert choice.warnings == ()
+
+
+def test_sampled_trials_move_no_voters_score_and_cannot_outvote_the_start():
+    rng = np.random.default_rng(0)
+    start = [blended(n, 0.5, with_errors(rng.random(300) < 0.1)) for n in range(36)]
+    pleasing = [blended(36 + n, 1, with_errors(slice(0, 60))) for n in range(60)]
+    before, after = (choose(trials, "blend", LABELS) for trials in (start, start + pleasing))
+    assert all(after.scores[n] == before.scores[n] for n in range(36))
+    assert after.best >= 36
+    assert sum(number >= 36 for number in after.members) == 3 < len(after.members) / 2
+
+
+@pytest.mark.parametrize(
+    ("scores", "members"),
+    [
+        ([0.9, 0.8, 0.7, 0.6], (0,)),
+        ([0.7, 0.8, 0.69, 0.6], (1, 0)),
+        ([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0], (9, 8, 7, 6, 0)),
+    ],
+)
+def test_one_methods_ensemble_is_its_default_and_the_best_that_beat_it(scores, members):
+    trials = [trial(n, score, LABELS) for n, score in enumerate(scores)]
+    assert choose(trials, "product", LABELS).members == members
 
 
 def test_a_setting_votes_once_and_tied_leaders_admit_no_poor_trial():

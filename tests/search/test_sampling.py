@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from raydax.choosing.blends import VOTERS
 from raydax.engine.studies.optuna_trials import frozen_trial
 from raydax.engine.studies.sampling import batches_seen, propose, remembered
 from raydax.methods.registry import effective
@@ -57,13 +58,25 @@ def test_the_opening_batches_have_their_values_and_wait_for_nothing():
 
 
 @pytest.mark.parametrize("kind", ["classification", "regression"])
-def test_autos_listed_trials_are_distinct_and_as_written(kind):
-    space, settings = load_space("auto").for_task(kind == "regression"), []
-    for batch, entry in enumerate(space.opening, start=1):
-        for own, setting in zip(entry["each"], space.opening_of(batch)[1], strict=True):
-            assert all(setting.get(k, v) == v for k, v in (entry | own).items() if k != "each")
-            settings.append(str(effective(setting, kind)))
-    assert len(set(settings)) == len(settings) == (60 if kind == "regression" else 68)
+@pytest.mark.parametrize("spectra", [False, True])
+def test_autos_start_is_the_voters_and_tpe_draws_the_rest(kind, spectra):
+    space = load_space("auto").for_task(kind == "regression").for_rows(spectra)
+    settings = [s for batch in range(space.listed_batches) for s in space.opening_of(batch)[1]]
+    assert len({str(effective(setting, kind)) for setting in settings}) == VOTERS
+    assert space.trials == VOTERS + 4
+    assert 4 * batches_seen(VOTERS // 4, space) == VOTERS
+    prepares = any(setting.get("derivative") for setting in settings)
+    assert prepares == (spectra and kind == "regression")
+
+
+def test_a_thrifty_batch_stays_near_the_optimum_and_repeats_nothing():
+    points = np.random.default_rng(0).random((40, 2))
+    history = [frozen_trial(BOWL, {"x": x, "y": y}, -np.hypot(x - 0.8, y - 0.2)) for x, y in points]
+    batches = [propose(BOWL, n, history, (0,), as_drawn, thrifty_from=16) for n in range(16, 36)]
+    assert all(
+        len({s["x"] for s in batch}) <= 2 < len({s["y"] for s in batch}) for batch in batches
+    )
+    assert np.mean([abs(s["y"] - 0.2) for batch in batches for s in batch]) < 0.2  # chance: 0.34
 
 
 def test_a_start_follows_the_default_and_tpe_sees_all_of_it():
