@@ -24,6 +24,7 @@ PROBE_SECONDS = 0.004
 REPORT_SECONDS = 2.5
 ASSESSING_SECONDS = 0.3
 MODEL_SECONDS = 1.0
+TRACKING_SECONDS = 0.7
 STUDY_SECONDS = 0.06
 TRIAL_SECONDS = 0.002
 TRIAL_RUN_SECONDS = 0.03  # under --track trials
@@ -52,7 +53,7 @@ class Budget:
     def __init__(
         self, limit: float | None = None, started: float | None = None, writes: bool = True
     ) -> None:
-        self._made = time.monotonic(), time.thread_time()
+        self._made = time.monotonic(), time.process_time()
         self.limit, self.started, self.writes = limit or math.inf, started or self._made[0], writes
         self.end = self.started + self.limit
 
@@ -64,8 +65,8 @@ class Budget:
     def pace(self) -> float:
         """How slow this machine is, and how busy it has been since the start."""
         speed = min(_probe() for _ in range(3)) / PROBE_SECONDS
-        waiting = (time.monotonic() - self._made[0]) / (time.thread_time() - self._made[1])
-        return speed * min(waiting, 4)
+        waiting = (time.monotonic() - self._made[0]) / (time.process_time() - self._made[1])
+        return speed * min(max(waiting, 1), 4)
 
     @functools.cached_property
     def latest(self) -> float:
@@ -108,6 +109,7 @@ class Budget:
         each = TRIAL_SECONDS + TRIAL_RUN_SECONDS * (problem.job.track == "trials")
         seconds = self._fixed + each * trials / (1 if self.writes else 4)
         if self.writes:
+            seconds += TRACKING_SECONDS * (problem.job.track != "off")
             seconds += STUDY_SECONDS * len(problem.pairs) * len(problem.manifest.methods)
         if self.writes and problem.own:
             (pair,) = problem.pairs.values()

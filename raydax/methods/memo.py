@@ -56,7 +56,7 @@ class Memo:
         self._recent: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
         self._lasting: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
         self._lasting_size = 0
-        self._uses, self._interrupted = 0, False
+        self._uses = 0
         self._first_use: OrderedDict[bytes, int] = OrderedDict()
         self._origins: dict[int, bytes] = {}
 
@@ -68,10 +68,6 @@ class Memo:
             yield self
         finally:
             _current.reset(token)
-
-    def interrupt(self) -> None:
-        """End, at its next shared function, the computation of another thread that uses this."""
-        self._interrupted = True
 
     def adopt(self, array: Any, origin: bytes) -> None:
         """Know `array` by `origin` while it lives. It must not change, so it becomes read-only."""
@@ -98,8 +94,6 @@ class Memo:
         return self._origins[id(value)]
 
     def call(self, function: Callable[..., Result], args: tuple, options: dict) -> Result:
-        if self._interrupted:
-            raise KeyboardInterrupt
         try:
             described = self._describe([args, sorted(options.items())])
         except LookupError:

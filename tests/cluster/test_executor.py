@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -106,6 +107,15 @@ def test_while_ray_starts_two_threads_give_the_trials_of_one(scratch, tmp_path, 
     with executor_with(workers=2) as executor:
         assert searched(executor) == expected
     assert len(threads) == 2
+
+    def endless_on_the_second_thread(*arguments, **options):
+        while threading.current_thread() is not threading.main_thread():
+            time.sleep(0.01)
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr(GCA, "fit", endless_on_the_second_thread)
+    with pytest.raises(ZeroDivisionError), executor_with(workers=2) as executor:
+        searched(executor, lambda: 1 / 0)
     assert (threading.active_count(), warnings.filters, threadpool_info()) == before
 
 

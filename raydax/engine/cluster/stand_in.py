@@ -1,12 +1,15 @@
 """The driver's own threads, which run trials until a private cluster's workers are ready."""
 
 import contextlib
+import ctypes
+import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+from raydax.engine.alarm import OutOfTime
 from raydax.engine.cluster.affinity import Attempt, Backlog
 from raydax.engine.studies.driver import InProcess
 from raydax.engine.studies.study import Work
@@ -22,12 +25,47 @@ AHEAD = 2
 Ran = list[tuple[Attempt, list[Trial], float]]
 
 
+class _SecondThread:
+    """Runs batches in turn, with a memo of its own."""
+
+    def __init__(self) -> None:
+        self._pool, self._memo = ThreadPoolExecutor(1), Memo()
+        self._lock, self._stopped = threading.Lock(), False
+        self._running: int | None = None
+        # Each batch sets and restores these for the whole process, in turns that now overlap.
+        self._settings = contextlib.ExitStack()
+        self._settings.enter_context(one_thread())
+        self._settings.enter_context(warnings.catch_warnings(action="ignore"))
+
+    def submit(self, work: Work) -> Future:
+        return self._pool.submit(self._run, work)
+
+    def stop(self) -> None:
+        """Signals reach only the main thread, but CPython can raise an exception in any."""
+        with self._lock:
+            self._stopped = True
+            if self._running:
+                thread, error = ctypes.c_ulong(self._running), ctypes.py_object(OutOfTime)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
+        with self._settings:
+            self._pool.shutdown()
+
+    def _run(self, work: Work) -> list[Trial]:
+        try:
+            with self._lock:
+                self._running = threading.get_ident()
+            return [] if self._stopped else run_batch(*work.arguments, self._memo, None)
+        finally:
+            with self._lock:
+                self._running = None
+
+
 class StandIn:
     """Takes work from the backlog as two workers would, each with its memo.
 
     The main thread runs one trial at a time, so that the driver soon returns to its other duties.
     BLAS and libsvm release Python's lock, which leaves a `second` thread about half a core or more.
-    No alarm can reach that one, so it is only for code that is known to end.
+    That one has no trial timeout, so it is only for code that is known to end.
     """
 
     def __init__(self, timeout: float | None, second: bool) -> None:
@@ -35,9 +73,7 @@ class StandIn:
         self._next: deque[Work] = deque()
         self._ahead: deque[tuple[Attempt, Future, float]] = deque()
         self._held: tuple[set[Hashable], set[Hashable]] = set(), set()
-        self._memo = Memo()
-        self._pool: ThreadPoolExecutor | None = None
-        self._while_threaded = contextlib.ExitStack()
+        self._thread: _SecondThread | None = None
 
     def __len__(self) -> int:
         """The batches that it has taken and not finished."""
@@ -49,7 +85,8 @@ class StandIn:
         while self._second and len(self._ahead) < AHEAD:
             if not (attempt := backlog.take(self._held[1], not self._ahead)):
                 break
-            self._start(attempt)
+            self._thread = self._thread or _SecondThread()
+            self._ahead.append((attempt, self._thread.submit(attempt.work), time.monotonic()))
         began, ran = time.monotonic(), []
         if self._next:
             self._main.submit(self._next.popleft())
@@ -63,10 +100,8 @@ class StandIn:
 
     def give_back(self, backlog: Backlog) -> None:
         """Stop, and return what is unfinished to the backlog."""
-        self._memo.interrupt()
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
-        self._while_threaded.close()
+        if self._thread:
+            self._thread.stop()
         for attempt in (*map(Attempt, self._next), *(attempt for attempt, _, _ in self._ahead)):
             backlog.add(attempt)
         for held in self._held:
@@ -74,13 +109,4 @@ class StandIn:
             held.clear()
         self._next.clear()
         self._ahead.clear()
-        self._pool, self._memo = None, Memo()
-
-    def _start(self, attempt: Attempt) -> None:
-        if self._pool is None:
-            # Each batch sets and restores these for the whole process, in turns that now overlap.
-            self._while_threaded.enter_context(one_thread())
-            self._while_threaded.enter_context(warnings.catch_warnings(action="ignore"))
-            self._pool = ThreadPoolExecutor(1)
-        future = self._pool.submit(run_batch, *attempt.work.arguments, self._memo, None)
-        self._ahead.append((attempt, future, time.monotonic()))
+        self._thread = None
