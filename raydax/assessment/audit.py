@@ -21,8 +21,8 @@ from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, auc, error
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction
 
-# The other metrics get fewer simulated targets, and with many classes the AUC is too slow.
-OTHERS_BEYOND, AUC_CLASSES = 5, 40
+# With more classes the AUC is too slow to simulate, unless it is the search's metric.
+AUC_CLASSES = 40
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,9 @@ class Audited:
             if metric is own:
                 figure = self.figure
             elif metric.regression == own.regression and not (many and metric is auc):
-                figure = self.interval(metric, bounds.BEYOND if metric is error else OTHERS_BEYOND)
+                figure = self.interval(
+                    metric, bounds.BEYOND if metric is error else bounds.FEW_BEYOND
+                )
             else:
                 continue
             yield {"name": metric.name, "title": metric.title} | figure._asdict()

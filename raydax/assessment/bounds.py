@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betaincinv, gammaln
 
 from raydax.assessment.intervals import Figure
-from raydax.trials.metrics import Answers, Metric, accuracy, log_loss
+from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, error, log_loss
 
 TAIL = 0.025
 # Each further look at an audit gets this share of the tail of the look before.
@@ -21,7 +21,7 @@ LATER_LOOK = 0.4
 WORST_ERROR = 2.5
 GRID = 400
 # Of the simulated targets, this many fall beyond each end, if `MOST_URNS` allow.
-BEYOND, MOST_URNS = 25, 5000
+BEYOND, FEW_BEYOND, MOST_URNS = 25, 5, 5000
 
 
 def tail_at(look: int) -> float:
@@ -122,7 +122,9 @@ def _urns(size: int, drawn: int, extremes: int, count: int) -> np.ndarray:
     return copies + (np.arange(drawn + extremes) < drawn).astype(float)
 
 
-def _urn_count(tail: float, beyond: int) -> int:
+def _urn_count(metric: Metric, tail: float, beyond: int = BEYOND) -> int:
+    if METRICS.get(metric.name) is not metric:  # scikit-learn's take milliseconds a call
+        beyond = FEW_BEYOND
     return min(round(beyond / tail), MOST_URNS) - 1
 
 
@@ -181,7 +183,7 @@ def metric_interval(
     ends = []
     for side, extremes in zip((1, -1), _extremes(metric, seen, unanswered), strict=True):
         answers = _joined(seen, extremes)
-        urns = _urns(size, drawn, len(answers.truth) - drawn, _urn_count(tail, beyond))
+        urns = _urns(size, drawn, len(answers.truth) - drawn, _urn_count(metric, tail, beyond))
         ends.append(metric.sign * side * _lowest(side * _on_urns(metric, answers, urns), tail))
     return _around(metric(seen), *ends[:: metric.sign])
 
@@ -190,6 +192,29 @@ def disputed(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """(rows,): where two models' classes or outputs differ."""
     rounding = 1e-8 * np.abs(ours).max()
     return (np.abs(ours - theirs) > rounding).reshape(len(ours), -1).any(axis=1)
+
+
+def _error_saved(
+    models: tuple[np.ndarray, np.ndarray], rows: np.ndarray, truth: np.ndarray, tail: float
+) -> Figure:
+    """No row saves more than the two models' distance there, which is known.
+
+    Savings are simulated up to a cap, so that one wild row doesn't set the extreme. What lies
+    over the cap is counted in full: as found, or else as wholly lost or won.
+    """
+    distances, answered = np.linalg.norm(models[0] - models[1], axis=1), rows[: len(truth)]
+    ours, theirs = (np.linalg.norm(said[answered] - truth, axis=1) for said in models)
+    cap, size = np.quantile(distances, max(1 + np.log(tail) / len(rows), 0)), len(distances)
+    capped = np.clip(theirs - ours, -cap, cap)
+    found = np.sum(theirs - ours - capped)
+    unknown = np.maximum(np.delete(distances, answered) - cap, 0).sum()
+    extremes = np.r_[np.minimum(distances[rows[len(truth) :]], cap), cap]
+    urns = _urns(size, len(rows), 1, _urn_count(error, tail))
+    low, high = (
+        (side * (_lowest(urns @ np.r_[side * capped, -extremes], tail) - unknown) + found) / size
+        for side in (1, -1)
+    )
+    return _around(np.mean(theirs - ours), low, high)
 
 
 def gain_interval(
@@ -206,9 +231,11 @@ def gain_interval(
     It is known which rows they dispute, so those are simulated apart from the rest, with extreme
     ones on which the other model is right.
     """
-    apart, answered, count = disputed(*models), rows[: len(truth)], _urn_count(tail, BEYOND)
+    apart, answered, count = disputed(*models), rows[: len(truth)], _urn_count(metric, tail)
     if not apart.any():
         return Figure(0.0, 0.0, 0.0)
+    if metric is error:
+        return _error_saved(models, rows, truth, tail)
 
     def gains(places: np.ndarray, true: np.ndarray, urns: np.ndarray, side: int) -> np.ndarray:
         ours, theirs = (_on_urns(metric, answers(true, said[places]), urns) for said in models)

@@ -121,7 +121,11 @@ def compared(
     if audit:
         figure, gain = rivals.audited(audit)
         reach = gain.value - gain.low if gain.value > 0 else gain.high - gain.value
-        more = audit.labels_until(lambda more: reach * audit.narrowing(more) <= abs(gain.value))
+        left = len(audit.population) - len(audit.rows)
+        if gain.value or not more or more <= len(audit.rows):
+            more = audit.labels_until(lambda n: reach * audit.narrowing(n) <= abs(gain.value))
+        else:  # too few disputes were drawn to lean either way
+            more = min(more - len(audit.rows), left) or None
     elif estimate.measured and len(graded) > 1:
         figure, gain = rivals.graded(target, graded)
         more = None if len(graded) == len(apart) else more
@@ -169,7 +173,7 @@ def _comparison(found: dict[str, Any], metric: Metric, measured: bool) -> str:
     theirs = f"{number(metric, figure.value)} ({span(metric, figure)})"
     if measured:
         return (
-            f"{differ}. The incumbent's {metric.title} is {theirs}. By the disputed rows, this "
+            f"{differ}. The incumbent's {metric.title} is {theirs}. Compared row by row, this "
             f"model's gain is {value} (95% interval {low} to {high}), in {metric.gain_unit}."
         )
     return (

@@ -131,3 +131,16 @@ def test_equal_models_seldom_give_a_gain_over_every_outcome_of_a_draw(wins, loss
     assert switched <= TAIL
     assert held >= 0.95
     assert bounds.gain_interval(accuracy, (ours, theirs), rows, np.zeros(35, int), TAIL).low > 20
+
+
+def test_the_error_saved_holds_despite_a_wild_row_which_does_not_set_its_width():
+    rng, size = np.random.default_rng(0), 400
+    truth = rng.normal(size=(size, 1))
+    models = tuple(truth + rng.normal(0, spread, (size, 1)) for spread in (0.2, 0.6))
+    models[0][0] += 20
+    saved = error(Answers(truth, models[1])) - error(Answers(truth, models[0]))
+    draws = [rng.permutation(size)[:count] for count in (size, *[60] * 100)]
+    whole, *found = (bounds.gain_interval(error, models, r, truth[r], TAIL) for r in draws)
+    assert whole == pytest.approx([saved] * 3)
+    assert np.mean([low <= saved <= high for _, low, high in found]) >= 0.95
+    assert np.median([low for _, low, _ in found]) > 0
