@@ -125,6 +125,8 @@ def assessed(
     extent = None if changed is None else in_extent(changed, pair.regression)
     moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
     said = treatment([t.setting for t in outcome.members], adapted, moved, bool(taught), extent)
+    if all(raw.is_embedded for raw in own.encoder.used):
+        said = said.replace("columns", "vectors")
     summary = sentences.in_words(found, incumbent) | {
         "estimate": figure.figure._asdict() | {"basis": figure.basis, "level": figure.level},
         "audit": audit_summary(audits, audit, pair.metric),

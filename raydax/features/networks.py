@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -154,10 +155,11 @@ def _loaded(network: Network) -> tuple[Any, Any]:
 
 @contextlib.contextmanager
 def _silenced(logging: Any) -> Iterator[None]:
-    """The library would report on a classifier's unused head, with a bar of its own."""
+    """The library would report on a classifier's unused head. A terminal shows a download."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         yield
     finally:

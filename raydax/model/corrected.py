@@ -113,7 +113,8 @@ def _labels(table: Table, frame: pd.DataFrame | None) -> dict[Column, Any]:
 def _cells(column: Column, labels: dict[Column, Any], frame: pd.DataFrame | None) -> Any:
     if frame is not None:
         return frame[labels[column]].reset_index(drop=True)
-    if column.objects is not None:
+    # A picture's path stays as it was written, and not as it was found.
+    if column.objects is not None and not any(isinstance(cell, Path) for cell in column.objects):
         return column.objects
     return column.cells.to_numpy() if column.is_text else np.asarray(column.cells)
 

@@ -201,3 +201,23 @@ def test_a_clusters_workers_embed_for_the_manuals_example(
     command = (sys.executable, "-m", "raydax", *predict.split())
     said = project.start(*command, folder=albums[0].parent).ends()
     assert "rectangle/17.png,rectangle," in said
+
+
+def test_paths_beside_numbers_through_questions_answers_and_transform(search, albums, tmp_path):
+    for side in albums:
+        files = sorted(file.relative_to(side.parent) for file in side.rglob("*.png"))
+        table = pd.DataFrame({"photo": files, "weight": np.random.default_rng(0).normal(size=18)})
+        table["corners"] = 4.0 * (table.index >= 9) + table.weight / 10
+        table.loc[3, "photo"] = "lost.png"
+        table.to_csv(side.with_suffix(".csv"), index=False)
+    lab, field = (side.with_suffix(".csv") for side in albums)
+    roles = {"label": "corners", "id": "photo", "images": "photo", "task": "regression"}
+    result = search(source=lab, target=field, **roles | QUICK)
+    errors = result.predictions.prediction - table.corners
+    assert errors.isna().tolist() == (table.index == 3).tolist()
+    assert errors.abs().mean() < 1
+    assert result.model.transform(field).photo.tolist() == list(map(str, table.photo))
+    assert 3 not in result.ask_audit(18)
+    asked = ["label", result.out, "--ask", "3", "--output", tmp_path / "questions.html"]
+    subprocess.run([sys.executable, "-m", "raydax", *asked], check=True)
+    assert (tmp_path / "questions.html").read_text().count("/9j/") >= 3  # JPEG, in base64
