@@ -1,4 +1,4 @@
-"""An encoder for each kind of column: from its cells to features, and back.
+"""An encoder for each kind of column: from its cells to features.
 
 Each is plain data, and a row's features never depend on the other rows. A new kind of column is
 a subclass of `ColumnEncoder` that is in `encoding.KINDS`, and a rule in `fitting.py` that picks it.
@@ -42,10 +42,6 @@ class ColumnEncoder:
         """The features (rows, width), and (rows,) which cells told nothing."""
         return np.empty((len(cells := column.distinct()[1]), 0)), np.ones(len(cells), bool)
 
-    def decode(self, features: np.ndarray) -> np.ndarray:
-        """The cells (rows,) that come nearest to the features (rows, width)."""
-        return np.full(len(features), None)
-
 
 @dataclass(frozen=True)
 class Numbers(ColumnEncoder):
@@ -78,9 +74,6 @@ class Numbers(ColumnEncoder):
         empty = np.isnan(values) | is_code(values, self.codes, self.span)
         return np.where(empty, self.fill, values)[:, None], empty
 
-    def decode(self, features: np.ndarray) -> np.ndarray:
-        return features[:, 0]
-
 
 @dataclass(frozen=True)
 class Categories(ColumnEncoder):
@@ -109,7 +102,3 @@ class Categories(ColumnEncoder):
         texts, codes = category_cells(column, missing)
         places = self.places(texts)[codes]
         return places[:, None] == np.arange(len(self.categories)), places < 0
-
-    def decode(self, features: np.ndarray) -> np.ndarray:
-        names = np.array([category or None for category in self.categories], dtype=object)
-        return np.where(features.max(axis=1) > 0, names[features.argmax(axis=1)], np.array(None))

@@ -1,4 +1,4 @@
-"""A table's columns to a matrix of finite numbers, and back."""
+"""A table's columns to a matrix of finite numbers."""
 
 import hashlib
 import re
@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from raydax.errors import InputError
 from raydax.features.bridge import Bridge
@@ -81,18 +80,6 @@ class TableEncoder:
     def transform(self, data: Any) -> np.ndarray:
         """(rows, D) float64 from a frame, matched by name, or an array, matched by position."""
         return self.encode(as_table(data, "the input"), Remarks())
-
-    def inverse_transform(self, features: np.ndarray) -> pd.DataFrame:
-        """Rows of features (rows, D) in the source's own columns, units and spellings.
-
-        The features need not be those of a real row: the largest of a column's gives its category.
-        A number is empty where its mark says so. Text, pictures and unused columns are absent.
-        """
-        plain = (entry for entry in self.blocks if not entry[0].is_embedded)
-        columns = {raw.name: raw.decode(features[:, block]) for raw, block in plain}
-        for name, place in self._marks.items():
-            columns[name] = np.where(features[:, place] > 0.5, np.nan, columns[name])
-        return pd.DataFrame(columns)
 
     def unknown(self, features: np.ndarray, gaps: dict[str, np.ndarray]) -> np.ndarray:
         """(rows, D) bool: the features that were filled in, or are of an unknown category.

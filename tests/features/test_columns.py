@@ -372,11 +372,3 @@ def test_a_designed_dose_and_a_padded_quantity_stay_numbers(rng):
     table = rows(rng).assign(dose=dose, age=[f"{years:03d}" for years in age])
     table["y"] = np.sin(dose) + age / 25 + rng.normal(0, 0.1, ROWS)
     assert load(table, table[::2], task="regression").decisions == []
-
-
-def test_features_go_back_to_the_source_s_columns(rng):
-    source = rows(rng).assign(site=rng.choice(["a", "b"], ROWS), note=list(map(hex, range(ROWS))))
-    source.loc[:9, "x1"] = np.nan
-    own = load(source, source)
-    back = own.encoder.inverse_transform(features(own)[:ROWS] + 1e-9)
-    pd.testing.assert_frame_equal(back, source.drop(columns=["y", "note"]), atol=1e-8)

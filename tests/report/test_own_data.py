@@ -60,7 +60,8 @@ def test_the_shifted_columns_are_ranked_and_drawn(unlabelled, page_in):
 
 
 def test_the_rows_to_label_are_those_of_the_predictions(unlabelled, page_in):
-    listed = [row for row in page_in(unlabelled.out).rows if row[1].startswith("<u>")]
+    named = [row for row in page_in(unlabelled.out).rows if row[1].startswith("<u>")]
+    listed = [row for row in named if len(row) > 2]  # the suggested standards have only an id
     assert [int(row[0]) - 1 for row in listed] == unlabelled.ask(15).tolist()
     for number, *cells in listed:
         row = unlabelled.predictions.iloc[int(number) - 1]
