@@ -22,7 +22,7 @@ from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder, reduced_columns
 from raydax.features.evidence import USEFUL, Evidence
 from raydax.features.extending import extended
-from raydax.features.media import Pictures, Text, words_in
+from raydax.features.media import Pictures, Text, pinned_models, words_in
 from raydax.features.missing_codes import Span, find_codes, is_code, without_codes
 from raydax.features.reduction import Reduction, is_wide_and_sparse
 from raydax.io.limits import MAX_CATEGORIES, check_categories, check_size
@@ -71,6 +71,7 @@ def fit_encoder(
         encoder = extended(encoder, other, options, remarks, is_domain=True)[0]
     if texts := [raw.name for raw in encoder.used if raw.categories]:
         remarks.notes.append(f"Encoded {listing(texts)} as a 0/1 feature per category.")
+    remarks.heeded.update(pinned_models([raw for raw, _ in encoder.embedded]))
     for raw, _ in encoder.embedded:
         models = " and ".join(raw.model_names)
         remarks.notes.append(f"Read {raw.name!r} as {raw.kind}, through {models}.")
@@ -189,7 +190,9 @@ class _Source:
         marked = len(present) < len(values) and "marks" not in self.options.skip
         return Numbers(name, float(np.median(present)), marked=marked)
 
-    def _text(self, column: Column) -> Text:
+    def _text(self, column: Column) -> ColumnEncoder:
+        if not filled(category_cells(column, self.options.missing)[0]):
+            return self._left_out(column.name, "It has no values.", "")
         further = filter(None, (table.find(column.name) for table in self.others))
         return Text.fit([column, *further], self.options, self.remarks)
 

@@ -13,7 +13,14 @@ import numpy as np
 from raydax.errors import InputError
 from raydax.features.categories import category_cells, filled
 from raydax.features.encoders import ColumnEncoder
-from raydax.features.networks import EXTRAS, SMALLEST_SIDE, USUAL_SIDE, Network, is_installed
+from raydax.features.networks import (
+    EXTRAS,
+    SMALLEST_SIDE,
+    USUAL_SIDE,
+    Network,
+    check_installed,
+    is_installed,
+)
 from raydax.features.reduction import Reduction
 from raydax.features.tfidf import TFIDF, fit_tfidf, tfidf_of
 from raydax.features.vectors import vectors_of
@@ -152,6 +159,8 @@ class Pictures(Embedded):
 
     @classmethod
     def fit(cls, column: Column, table: Table, options: ReadOptions) -> "Pictures":
+        ignore = f"\nOr leave out the pictures of {table.origin} with --ignore {column.name}."
+        check_installed(cls.kind, ignore if len(table.columns) > 1 else "")
         rows = [(row, picture) for row, picture in enumerate(pictures_in(column)) if picture]
         sides = [shorter_side(picture, _place(table, column, row)) for row, picture in rows]
         if not any(sides):

@@ -32,11 +32,11 @@ def is_installed() -> bool:
     return all(map(find_spec, ("torch", "transformers")))
 
 
-def check_installed(kind: str) -> None:
+def check_installed(kind: str, otherwise: str = "") -> None:
     if not is_installed():
         raise InputError(
             f"A pretrained model for {kind} needs the extra `{EXTRAS[kind]}`. In raydax's "
-            f'checkout, run: pip install ".[{EXTRAS[kind]}]"'
+            f'checkout, run: pip install ".[{EXTRAS[kind]}]"{otherwise}'
         )
 
 
@@ -59,7 +59,8 @@ class Network:
         check_installed(kind)
         name, revision = given.rsplit("@", 1) if _has_revision(given) else (given, "")
         if (folder := Path(name).expanduser()).is_dir():
-            return cls(kind, str(folder.resolve()), revision or _digest_of(folder.resolve()))
+            folder = folder.resolve()
+            return cls(kind, str(folder), revision or _digest_of(folder)).unchanged()
         if name.startswith(("/", ".", "~")) or name.count("/") > 1:
             raise InputError(f"{OPTIONS[kind]} {name}: no such folder.")
         if not re.fullmatch(r"[0-9a-f]{40}", revision):
@@ -71,6 +72,16 @@ class Network:
                     file = hf_hub_download(name, "config.json", revision=revision or None)
             revision = Path(file).parent.name
         return cls(kind, name, revision)
+
+    def unchanged(self) -> "Network":
+        """Itself, unless its folder now holds another model."""
+        folder = Path(self.name)
+        if folder.is_absolute() and not (folder.is_dir() and _digest_of(folder) == self.revision):
+            raise InputError(
+                f"{folder} no longer holds the model that the search used. Restore it, or search "
+                "again with another --out."
+            )
+        return self
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}"
@@ -127,12 +138,7 @@ def _loaded(network: Network) -> tuple[Any, Any]:
     import torch
     import transformers
 
-    name, folder = network.name, Path(network.name)
-    if folder.is_absolute() and not (folder.is_dir() and _digest_of(folder) == network.revision):
-        raise InputError(
-            f"{name} no longer holds the model that the search used. Restore it, or search again "
-            "with another --out."
-        )
+    name = network.unchanged().name
     options = {"revision": network.revision, "trust_remote_code": False}
     with _explained(kind, name), _silenced(transformers.logging):
         model, found = transformers.AutoModel.from_pretrained(

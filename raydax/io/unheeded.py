@@ -11,6 +11,8 @@ _REASONS = {
     "label": "no file has that column or variable, so the labels that the files carry are used",
     "id": "no file has that column",
     "domain": "each file is one domain, so the column is only left out. One table takes --data",
+    "text_model": "no column is read as text. Name one with --text",
+    "image_model": "no column is read as pictures. Name one with --images",
     "delimiter": "no file is text that this character divides into the expected columns",
     "decimal": "no file is a table with its numbers written as text",
     "encoding": "it is for delimited text and ARFF, and no file is either",

@@ -13,7 +13,6 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
 from raydax import AutoAdapter
 from raydax.data.own import load_arrays
@@ -91,6 +90,15 @@ def test_a_folder_of_domains_is_a_benchmark(search, albums):
     assert results["mean"].min() > 80
 
 
+def test_several_folders_are_several_sources(search, albums, tmp_path):
+    other = shutil.copytree(albums[1], tmp_path / "other")
+    days = shutil.copytree(albums[1] / "ellipse", tmp_path / "days/monday").parent
+    result = search(source=[albums[0], other], target=days, methods="none", trials=1)
+    assert result.predictions.prediction.tolist() == ["ellipse"] * 9
+    assert result.model.summary["graded"] is None
+    assert result.model.predict(albums[1] / "rectangle/01.png").tolist() == ["rectangle"]
+
+
 def test_vectors_are_those_of_the_library(drawn):
     import torch
     from transformers import AutoModel
@@ -149,21 +157,13 @@ def test_several_models_are_searched_over(search, albums, tiny):
     assert widths <= {8, 768, 776}
 
 
-def test_a_model_that_has_changed_or_needs_its_own_code_is_refused(albums, tiny, tmp_path):
-    options = ReadOptions(image_model=[tiny("tiny", 1)])
-    encoder = load_arrays(albums[0], None, albums[1], options=options).encoder
-    encoder.transform([Image.new("RGB", (9, 9), "red")])
-    folder = tmp_path / "own"
-    shutil.copytree(tiny("tiny", 2), folder)
-    program = (
-        "import json, sys, PIL.Image; from raydax.features.encoding import TableEncoder as E; "
-    )
-    program += "E.from_dict(json.loads(sys.argv[1])).transform([PIL.Image.new('RGB', (9, 9))])"
-    ran = subprocess.run(
-        [sys.executable, "-c", program, json.dumps(encoder.to_dict())], capture_output=True
-    )
-    assert b"no longer holds the model that the search used" in ran.stderr
+def test_a_model_that_has_changed_or_needs_its_own_code_is_refused(search, albums, tiny, tmp_path):
+    options = {"source": albums[0], "target": albums[1], "methods": "none", "trials": 1}
+    search(image_model=tiny("tiny", 1), **options)
+    with pytest.raises(InputError, match="no longer holds the model that the search used"):
+        search(image_model=tiny("tiny", 2), **options)
 
+    folder = Path(tiny("own", 3))
     own = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
     (folder / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": own}))
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
