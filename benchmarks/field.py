@@ -29,6 +29,8 @@ from raydax.geometry.moments import spread_rows
 from raydax.spec.reading import ReadOptions
 
 MOST_ROWS = 1500
+# Classes times columns. Past that, boosting takes minutes.
+BOOSTED_CELLS = 2000
 # Its people are cut into domains twice, so only the halves of one cut make a pair.
 OVERLAPPING = ("parkinsons_voice",)
 
@@ -120,9 +122,11 @@ def plain_predictions(pair: FieldPair) -> dict[str, np.ndarray]:
     forest = RandomForestRegressor if pair.regression else RandomForestClassifier
     boosting = HistGradientBoostingRegressor if pair.regression else HistGradientBoostingClassifier
     with warnings.catch_warnings(action="ignore"):
-        return {
+        said = {
             "linear": linear(pair.regression).fit(z(Xs), y).predict(z(Xt)),
             "z-linear": linear(pair.regression).fit(scale(Xs), y).predict(scale(Xt)),
             "forest": forest(200, max_features="sqrt", random_state=0).fit(Xs, y).predict(Xt),
-            "boosting": boosting(random_state=0).fit(Xs, y).predict(Xt),
         }
+        if pair.regression or len(set(y)) * Xs.shape[1] <= BOOSTED_CELLS:
+            said["boosting"] = boosting(random_state=0).fit(Xs, y).predict(Xt)
+    return said

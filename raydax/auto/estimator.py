@@ -282,11 +282,11 @@ class AutoAdapter(BaseEstimator):
         >>> from sklearn.datasets import load_iris
         >>> from raydax import AutoAdapter
         >>> X, y = load_iris(return_X_y=True)
-        >>> model = AutoAdapter(trials=8).fit(X, y, X_target=X + 2)
-        >>> before = model.score(X + 2, y)
+        >>> model = AutoAdapter("coral").fit(X[::2], y[::2], X_target=X**3)
+        >>> before = model.score(X**3, y)
         >>> rows = model.ask(10)
         >>> labels = y[rows]  # here you would look at those flowers
-        >>> model.teach(rows, labels).score(X + 2, y) > before
+        >>> model.teach(rows, labels).score(X**3, y) > before
         True
         """
         check_is_fitted(self)

@@ -9,7 +9,7 @@ from raydax.choosing.baselines import is_unadapted
 from raydax.features.views import VIEW_KEY
 from raydax.spec.learnt import learnt
 from raydax.spec.space import Setting
-from raydax.trials.scores import MOVE, OVERLAP, SCALED_OVERLAP, SPECTRA, TRANSFER
+from raydax.trials.scores import MOVE, OFFSET_FIT, OVERLAP, SCALED_OVERLAP, SPECTRA, TRANSFER
 from raydax.trials.shift import class_shares
 
 # As many as `auto`'s start. Later trials would vote for whatever the sampler has settled on.
@@ -54,6 +54,11 @@ def belief(scores: Scores) -> np.ndarray:
     return overlap**3 / np.maximum(np.maximum(overlap, scaled), 1e-9)
 
 
+def same_shape(scores: Scores, fit: float) -> float:
+    """From 0 to 1: an offset would `fit`, and the standardised target is just like the source."""
+    return float(scores[SCALED_OVERLAP][0] ** 8 * fit)
+
+
 def terms(scores: Scores, agreement: Agreement, settings: Sequence[Setting]) -> Scores:
     """Each (trials,). A trial's terms depend on itself and the voters alone.
 
@@ -72,6 +77,8 @@ def terms(scores: Scores, agreement: Agreement, settings: Sequence[Setting]) -> 
         return found | {
             k: spectra * np.array(v) for k, v in (prepared | {"kernel": kernel}).items()
         }
+    if OFFSET_FIT in scores:  # an offset of the same shape misleads a model of the source
+        found["caution"] *= 1 - same_shape(scores, scores[OFFSET_FIT][0])
     kappa = max(np.quantile(scores["neighbours"][: len(voters)], 0.9), 0)
     found |= {name: kappa * scores[name] for name in ("neighbours", "smoothness")}
     return found | {"shares": (1 - kappa) * _nearness_to_fitted_shares(agreement, voters)}

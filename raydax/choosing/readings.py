@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from raydax.choosing.agreement import Agreement, output_spread
 from raydax.choosing.baselines import is_unadapted
-from raydax.choosing.blends import Scores, belief
+from raydax.choosing.blends import Scores, belief, same_shape
 from raydax.trials.records import Trial
 from raydax.trials.scores import MOVE, OFFSET_FIT, OVERLAP, SCALED_OVERLAP, SHARE_GAP, TRANSFER
 from raydax.trials.shift import as_wide
@@ -69,11 +69,6 @@ def probability(
     return float(expit(log_odds))
 
 
-def _same_shape(scores: Scores, fit: float) -> float:
-    """From 0 to 1: an offset would `fit`, and the standardised target is just like the source."""
-    return float(scores[SCALED_OVERLAP][0] ** 8 * fit)
-
-
 def class_terms(
     agreement: Agreement, scores: Scores, blended: list[int], group: list[int]
 ) -> np.ndarray:
@@ -83,7 +78,7 @@ def class_terms(
     the gap between the groups' mean agreements with their own votes, over the share of rows on
     which those votes differ. The facts: the target already lies among the source's rows; it does
     so in other class shares; standardising leaves the domains wholly apart, so that the rows have
-    changed their shape; and it has moved but kept the `_same_shape`.
+    changed their shape; and `same_shape`.
     """
     votes = agreement.vote(group), agreement.vote(blended)
     ours, theirs = (
@@ -92,9 +87,9 @@ def class_terms(
     )
     firmness = np.clip((ours - theirs) / (np.mean(votes[0] != votes[1]) + 0.1), -0.5, 0.5)
     reshaped = min(np.log((scores[SCALED_OVERLAP][0] + 0.03) / 0.3), 0)
-    same = _same_shape(scores, scores[OFFSET_FIT][0])
+    same = same_shape(scores, scores[OFFSET_FIT][0])
     among, other_shares = belief(scores)[0], scores[OVERLAP][0] * scores[SHARE_GAP][0]
-    return np.array([1, firmness, among, other_shares, reshaped, same * (1 - among)])
+    return np.array([1, firmness, among, other_shares, reshaped, same])
 
 
 def stretches(trial: Trial) -> bool:
@@ -142,7 +137,7 @@ class Level(NamedTuple):
         median = np.median(levels, axis=0)
         scatter = np.median(np.abs(levels - median), axis=0)
         spread = float(np.median(ratios))
-        same = _same_shape(scores, as_wide(spread))
+        same = same_shape(scores, as_wide(spread))
         return cls(
             group,
             median,

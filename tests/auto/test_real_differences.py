@@ -32,7 +32,9 @@ def test_an_offset_towards_one_class_is_not_taken_for_more_of_that_class():
     rng, y = np.random.default_rng(0), np.arange(300) % 2
     source, target = (rng.normal(size=(300, 5)) + 1.3 * y[:, None] + shift for shift in (0, 0.7))
     model = AutoAdapter().fit(source, y, X_target=target)
-    assert model.score(target, y) > LogisticRegression().fit(source, y).score(target, y) + 0.03
+    assert (
+        model.score(target, y) > 0.88 > 0.8 > LogisticRegression().fit(source, y).score(target, y)
+    )
     assert "one part" not in str(model.model_.summary["reasons"])
 
 
