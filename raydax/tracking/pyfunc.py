@@ -25,6 +25,8 @@ class Predictor:
                 rows = self._as_sent(rows.copy())
             if "mlflow.pyfunc.scoring_server.app" in sys.modules and self.model.encoder.embedded:
                 self._check_request(rows)
+                table = self.model.predict_table(rows)
+                return table.astype(object).where(table.notna(), None)  # JSON has no NaN
             return self.model.predict_table(rows)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from error
