@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Self
 
 from raydax.engine.alarm import OutOfTime, alarm
 from raydax.errors import InputError
+from raydax.spec.objectives import BLEND
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from raydax.engine.problem import Problem
     from raydax.engine.studies.study import Study
 
@@ -21,18 +24,16 @@ GRACE_SECONDS = 3.0
 # What follows the trials, in seconds of a machine that takes PROBE_SECONDS for `_probe`.
 # `python benchmarks/time_limit.py` shows how near to its limit a command then ends.
 PROBE_SECONDS = 0.004
-REPORT_SECONDS = 2.5
+REPORT_SECONDS = 1.7
 ASSESSING_SECONDS = 0.3
-MODEL_SECONDS = 1.0
-TRACKING_SECONDS = 0.7
+MODEL_SECONDS = 0.8
+TRACKING_SECONDS = 0.5
 STUDY_SECONDS = 0.06
 TRIAL_SECONDS = 0.002
 TRIAL_RUN_SECONDS = 0.03  # under --track trials
 CELL_SECONDS = 1e-6  # of predictions.csv
-# As shares of a trial's own time: reading and weighing its answers, fitting it once more, and
-# predicting as many rows as it did.
-CHOOSING, FITTING, PREDICTING = 0.02, 0.85, 0.08
-MOST_MEMBERS = 15
+# Reading and weighing a trial's answers, as a share of its own time.
+CHOOSING = 0.02
 # The share of the limit that trials give up, so that the model is fitted on more rows than they.
 FOR_MORE_ROWS = 0.25
 
@@ -126,17 +127,21 @@ class Budget:
         least += CHOOSING * sum(study.seconds for study in studies)
         if not problem.own:
             return least, least
-        # Members are of the better half, with its ties. The report's picture adapts once more.
-        members = max(
-            (min(MOST_MEMBERS, 2 * s.finished // 3 + 1) + self.writes / 2) * s.mean_seconds
-            for s in studies
-        )
+        fitting, predicting = map(float, max(map(self._of_members, studies), key=sum))
         (task,) = problem.tasks.values()
-        least += members * (FITTING + PREDICTING * len(problem.target.features) / len(task.target))
+        # The verdict predicts the trials' rows, and then all are.
+        least += fitting + predicting * (1 + len(problem.target.features) / len(task.target))
         rows = sum(len(domain.features) for domain in problem.dataset.domains.values())
         growth = rows / (len(task.source) + len(task.target))
-        more = members * FITTING * growth if growth > 1 else 0
+        more = fitting * growth if growth > 1 else 0
         return least, least + min(more, FOR_MORE_ROWS * self.limit)
+
+    def _of_members(self, study: "Study") -> "np.ndarray":
+        """Their `costs`. They are of the better half and its ties. The report adapts once more."""
+        from raydax.choosing.ensembles import LEADERS, SIZE
+
+        most = SIZE if study.objective == BLEND else LEADERS + 1
+        return (min(most, 2 * study.finished // 3 + 1) + self.writes / 2) * study.costs
 
     @property
     def _fixed(self) -> float:

@@ -46,6 +46,7 @@ class Trial:
 
     held_out (sources,): with several, the accuracy or error on each when it stood in for the
     target, and the others were the source; NaN for one that never did.
+    costs: of its seconds, those of fitting and those of predicting the target. They are not saved.
     """
 
     number: int
@@ -59,6 +60,7 @@ class Trial:
     target_scores: np.ndarray | None = None
     calibration: np.ndarray | None = None
     held_out: np.ndarray | None = None
+    costs: np.ndarray | None = None
 
     @property
     def complete(self) -> bool:

@@ -25,6 +25,8 @@ from raydax.trials.standards import standards_scores
 from raydax.trials.task import Task
 from raydax.trials.transfer import transfer
 
+# About this share of the stages before the learner is their passing the target through.
+EMBEDDING_SHARE = 0.05
 # Given the seconds that a trial has used so far, a context that raises when its time is up.
 Guard = Callable[[float], AbstractContextManager[object]]
 
@@ -42,6 +44,7 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
 
     Returns what the scores see, and by a `Trial`'s names the arrays that it keeps.
     """
+    began = time.perf_counter()
     labels, context = task.labels[draw.source_rows], task.context(draw)
     known = pipeline.select(task.source, task.labels, task.target)
     target, fitted = _drawn(task.target, known), np.isin(draw.target_rows, known)
@@ -53,11 +56,14 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
         raise FloatingPointError("the adapter gave values that are not finite")
     sources = None if task.sources is None else task.sources[draw.source_rows]
     weighted = pipeline.weighted(context, reduced, sources)
+    adapting = time.perf_counter() - began
     source_margins = pipeline.validate(reduced, (Zs, Zt), labels, draw.folds, weighted)
+    fitting = time.perf_counter() - began
     predicted = (
         Zt if fitted.all() else pipeline.embed(_drawn(task.target, draw.target_rows), "target")
     )
     margins = source_margins, pipeline.learner_.margins(predicted, source_margins.shape[1])
+    predicting = time.perf_counter() - began - fitting + EMBEDDING_SHARE * adapting
     if any(np.isnan(side).any() for side in margins):
         raise FloatingPointError("the learner gave values that are not numbers")
     metric = metric_named(task.metric, task.kind == "regression")
@@ -89,7 +95,10 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
         few_columns=task.conventions.few_columns,
         rare=rare,
     )
-    return evidence, kept | {"predictions": predictions[1]}
+    return evidence, kept | {
+        "predictions": predictions[1],
+        "costs": np.array([fitting, predicting]),
+    }
 
 
 @dataclass
@@ -129,7 +138,9 @@ class _Running:
         if task.kind == "classification":
             compact = np.min_scalar_type(task.labels.max())
             arrays["predictions"] = arrays["predictions"].astype(compact)
-        arrays |= {name: arrays[name][0] for name in arrays.keys() & {"calibration", "held_out"}}
+        arrays |= {
+            name: arrays[name][0] for name in arrays.keys() & {"calibration", "held_out", "costs"}
+        }
         return Trial(
             self.number,
             self.setting,

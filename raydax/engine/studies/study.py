@@ -30,6 +30,7 @@ PRUNED_SHARE, FEWEST_COMPARED, MOST_COMPARED = 1 / 3, 12, 100
 
 # A space is used up once its draws have repeated themselves this often for each distinct setting.
 MOST_REPEATS = 4
+TIMED_TRIALS = 64
 
 
 def _key(setting: Setting) -> str:
@@ -129,6 +130,7 @@ class Study:
         self.failed = sum(t.failed for lane in lanes for t in lane.trials.values())
         self.seconds = sum(t.seconds for lane in lanes for t in lane.trials.values())
         self._ran, self._repeats, self.best = self.done, 0, -math.inf
+        self._costs: deque[np.ndarray] = deque(maxlen=TIMED_TRIALS)
         self._note_best(lanes[0].computed)
 
     @property
@@ -143,6 +145,11 @@ class Study:
     @property
     def mean_seconds(self) -> float:
         return self.seconds / (self.finished or 1)
+
+    @property
+    def costs(self) -> np.ndarray:
+        """The latest trials' mean `costs`; before any has run here, a guess from saved ones."""
+        return np.mean(self._costs or [self.mean_seconds * np.array([0.8, 0.05])], axis=0)
 
     @property
     def next_batch(self) -> int | None:
@@ -185,6 +192,7 @@ class Study:
         computed = {_key(trial.setting): trial for trial in trials}
         lane.computed |= computed
         self._ran += len(trials)
+        self._costs += [trial.costs for trial in trials if trial.costs is not None]
         self.seconds += sum(trial.seconds for trial in trials)
         self._note_best(computed)
         self._close_batches()
