@@ -28,6 +28,8 @@ class StandardTables:
     """Both files' features. order: their row for each of ours. ids: if those matched them."""
 
     def __init__(self, ours: Table, theirs: Table, options: ReadOptions) -> None:
+        if ours.origin == theirs.origin:
+            raise InputError(f"--standards names {ours.origin} twice. Give a file for each side.")
         self.order, self.ids = paired(ours, theirs, options)
         self.ours, self.theirs = features_of(ours, options), features_of(theirs, options)
         self.both = f"--standards: {ours.origin} and {theirs.origin}"
@@ -191,6 +193,8 @@ def _check(
     )
     if problem := checks.mismatch(ours, theirs, *both):
         raise InputError(f"{given.both} {problem}.")
+    if np.array_equal(standards.source, standards.target):
+        remarks.warnings.append(f"{given.both} hold the same values, so they correct nothing.")
     if rows := checks.misplaced(ours, theirs):
         said = f"{given.both} do not seem to pair up in {listing(standards.names[r] for r in rows)}"
         if given.ids is None:

@@ -62,7 +62,6 @@ def test_a_saved_model_corrects_one_row_as_it_does_all(lab, high_batch, standard
         (lambda ours, theirs: (theirs, ours), "swapped"),
         (lambda ours, theirs: (ours, theirs[:4]), "6 rows and 4"),
         (lambda ours, theirs: (ours, theirs[::-1]), "one order"),
-        (lambda ours, theirs: (ours, ours), "same values"),
         (lambda ours, theirs: (ours[:1], theirs[:1]), "two specimens or more"),
         (lambda ours, theirs: (ours, theirs.iloc[:, 1:]), "lacks the source's column 'nm1100'"),
         (lambda ours, theirs: ours, "give a pair"),
@@ -72,6 +71,14 @@ def test_standards_that_do_not_match_are_refused(lab, standards, spoil, message)
     pair = spoil(standards.measured(), standards.measured(**OTHER))
     with pytest.raises(InputError, match=message):
         fitted(lab, lab.measured(**OTHER), pair)
+
+
+def test_equal_standards_cannot_vouch_for_a_target_that_lies_apart(lab, high_batch, standards):
+    twice = standards.measured(), standards.measured()
+    with pytest.raises(InputError, match="same values"):
+        fitted(lab, high_batch.measured() + 1, twice)
+    with pytest.warns(UserWarning, match="same values"):
+        fitted(lab, high_batch.measured(), twice)
 
 
 @pytest.fixture
@@ -103,6 +110,8 @@ def test_ids_match_the_standards_and_they_belong_to_the_search(search, files, hi
     with pytest.raises(InputError, match="other standards"):
         search(**files | {"standards": None})
     theirs = files["standards"][1]
+    with pytest.raises(InputError, match="twice"):
+        search(**files | {"standards": [theirs, theirs]})
     theirs.write_text(theirs.read_text().replace(",003\n", ",033\n"))
     with pytest.raises(InputError, match=r"only .*a\.csv has the sample '003'"):
         search(**files)
