@@ -90,10 +90,10 @@ class Network:
         """Each one's float32 vector; or for a broken picture, what is wrong with it."""
         if self.kind == "text":
             return list(_of_texts(*_loaded(self), inputs))
-        squares = [_square(picture, self.side) for picture in inputs]
-        good = [square for square in squares if not isinstance(square, str)]
+        images = [_shrunk(picture, self.side) for picture in inputs]
+        good = [image for image in images if not isinstance(image, str)]
         vectors = iter(_of_pictures(*_loaded(self), good, self.side) if good else ())
-        return [square if isinstance(square, str) else next(vectors) for square in squares]
+        return [image if isinstance(image, str) else next(vectors) for image in images]
 
 
 def _has_revision(given: str) -> bool:
@@ -208,15 +208,16 @@ def _of_texts(model: Any, tokenizer: Any, texts: Sequence[str]) -> np.ndarray:
     return (whole / np.linalg.norm(whole, axis=2, keepdims=True)).mean(axis=1)
 
 
-def _square(picture: Path | bytes, side: int) -> Any:
-    """Shrunk at once, so that a batch takes the same memory whatever the files' sizes."""
+def _shrunk(picture: Path | bytes, side: int) -> Any:
+    """So that a batch takes the same memory whatever the files' sizes."""
     from PIL import Image
 
     try:
         image = decoded(picture, side) if picture else Image.new("RGB", (side, side), "white")
     except BrokenPicture as error:
         return str(error)
-    return image.resize([min(length, 2 * USUAL_SIDE) for length in image.size], Image.BICUBIC)
+    width, height = (min(length, 2 * USUAL_SIDE) for length in image.size)
+    return image.resize((width, height), Image.Resampling.BICUBIC)
 
 
 def _of_pictures(model: Any, settings: dict[str, Any], images: list[Any], side: int) -> np.ndarray:
@@ -234,7 +235,7 @@ def _of_pictures(model: Any, settings: dict[str, Any], images: list[Any], side: 
         side = settings.get("input_size", [0])[-1] or getattr(config, "image_size", USUAL_SIDE)
     mean = settings.get("image_mean") or settings.get("mean") or _IMAGENET[0]
     deviation = settings.get("image_std") or settings.get("std") or _IMAGENET[1]
-    pixels = np.stack([image.resize((side, side), Image.BICUBIC) for image in images])
+    pixels = np.stack([image.resize((side, side), Image.Resampling.BICUBIC) for image in images])
     scaled = ((pixels / 255 - mean) / deviation).astype(np.float32).transpose(0, 3, 1, 2)
     with torch.inference_mode():
         given = torch.from_numpy(scaled).to(model.device)

@@ -31,8 +31,10 @@ def views_of(encoder: "TableEncoder") -> Views:
         chosen |= {model: own} if own != chosen[ALL] else {}
     plain = [(b.start, b.stop) for raw, b in encoder.blocks if not raw.is_embedded]
     marks = (encoder.blocks[-1][1].stop, len(encoder.feature_names))
+    if plain:
+        chosen[NONE] = []
     views = {}
-    for name, spans in (chosen | ({NONE: []} if plain else {})).items():
+    for name, spans in chosen.items():
         times = _width(spans) * min(_PLAIN_SHARE, 1 / max(_width(plain), 1))
         views[name] = (*spans, *plain * max(int(times), 1), *([marks] if _width([marks]) else []))
     return tuple(views.items()) if len(views) > 1 else ()
