@@ -261,7 +261,8 @@ def decoded(picture: Path | bytes, side: int) -> "Image":
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("I", "F") or image.mode.startswith("I;"):
             image = Image.fromarray(_eight_bits(image, side))
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+        if image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
+            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
         image = image.reduce(max(1, min(image.size) // (2 * side)))
         if image.mode == "RGBA":
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
