@@ -24,10 +24,8 @@ GRACE_SECONDS = 3.0
 # What follows the trials, in seconds of a machine that takes PROBE_SECONDS for `_probe`.
 # `python benchmarks/time_limit.py` shows how near to its limit a command then ends.
 PROBE_SECONDS = 0.004
-REPORT_SECONDS = 1.7
+WRITING_SECONDS = 3.0  # the model, the report, and their upload to MLflow
 ASSESSING_SECONDS = 0.3
-MODEL_SECONDS = 0.8
-TRACKING_SECONDS = 0.5
 STUDY_SECONDS = 0.06
 TRIAL_SECONDS = 0.002
 TRIAL_RUN_SECONDS = 0.03  # under --track trials
@@ -56,7 +54,7 @@ class Budget:
     ) -> None:
         self._made = time.monotonic(), time.process_time()
         self.limit, self.started, self.writes = limit or math.inf, started or self._made[0], writes
-        self.end = self.started + self.limit
+        self.end, self._reading = self.started + self.limit, 0.0
 
     @property
     def left(self) -> float:
@@ -74,7 +72,10 @@ class Budget:
         """When the command must have ended. No limit is too short for a start and a report."""
         if self.end == math.inf:
             return math.inf
-        return max(self.end, time.monotonic() + self.pace * self._fixed) + GRACE_SECONDS
+        return (
+            max(self.end, time.monotonic() - self._reading + self.pace * self._fixed)
+            + GRACE_SECONDS
+        )
 
     def share(self, share: float) -> Self:
         """This share of the time that is left, for some of several runs."""
@@ -88,11 +89,13 @@ class Budget:
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
         """Refuses if the data is still being read when the time is up."""
+        began = time.monotonic()
         try:
             with alarm(max(self.left, GRACE_SECONDS) + GRACE_SECONDS, OutOfTime()):
                 yield
         except OutOfTime:
             raise self.refusal("the data was still being read") from None
+        self._reading = time.monotonic() - began
 
     def refusal(self, why: str, more: float | None = None) -> InputError:
         """`more`: the seconds that it would take from now, if they are known."""
@@ -105,17 +108,15 @@ class Budget:
             f"This search needs {needs}."
         )
 
-    def for_outputs(self, problem: "Problem", trials: int) -> float:
-        """The seconds that follow the final fit and its predictions, for so many trials."""
+    def for_outputs(self, problem: "Problem", trials: int, studies: int = 2) -> float:
+        """The seconds that follow the final fit and its predictions, for so many results."""
         each = TRIAL_SECONDS + TRIAL_RUN_SECONDS * (problem.job.track == "trials")
         seconds = self._fixed + each * trials / (1 if self.writes else 4)
-        if self.writes:
-            seconds += TRACKING_SECONDS * (problem.job.track != "off")
-            seconds += STUDY_SECONDS * len(problem.pairs) * len(problem.manifest.methods)
+        seconds += STUDY_SECONDS * studies * self.writes
         if self.writes and problem.own:
             (pair,) = problem.pairs.values()
             columns = 3 * pair.source_labels.shape[1] if pair.classes is None else len(pair.classes)
-            seconds += MODEL_SECONDS + CELL_SECONDS * len(problem.target.features) * (columns + 4)
+            seconds += CELL_SECONDS * len(problem.target.features) * (columns + 4)
         return self.pace * seconds
 
     def after_trials(self, problem: "Problem", studies: Sequence["Study"]) -> tuple[float, float]:
@@ -123,7 +124,8 @@ class Budget:
 
         At least, the members are fitted on the rows that their trials saw.
         """
-        least = self.for_outputs(problem, sum(study.finished for study in studies))
+        begun = sum(len(study.lanes) for study in studies if study.finished)
+        least = self.for_outputs(problem, sum(study.finished for study in studies), begun)
         least += CHOOSING * sum(study.seconds for study in studies)
         if not problem.own:
             return least, least
@@ -145,4 +147,4 @@ class Budget:
 
     @property
     def _fixed(self) -> float:
-        return ASSESSING_SECONDS + REPORT_SECONDS * self.writes
+        return ASSESSING_SECONDS + WRITING_SECONDS * self.writes

@@ -208,7 +208,7 @@ class Result(Outputs):
 
 def result_of(run: Run, folder: OnDisk) -> Result:
     """Of a run that this process has delivered."""
-    outputs = vars(folder.outputs) | {"warnings": run.warnings}
+    outputs: dict[str, Any] = vars(folder.outputs) | {"warnings": run.warnings}
     return Result(**outputs, _problem=run.problem, _folder=folder.path.absolute())
 
 
