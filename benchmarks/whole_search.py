@@ -95,6 +95,12 @@ def ours() -> float:
     return statistics.median(run.wall for run in runs)
 
 
+def ours_long() -> None:
+    """The same with 2,400 trials, once."""
+    run = search(f"{OFFICE} --splits 1 --methods coral --trials 200")
+    print(f"raydax: {run.wall:.1f} s, {run.searching:.0f} searching, {run.trials:.1f} in trials")
+
+
 def ray_start() -> None:
     """What Ray's start costs those 600 trials: by default, with two workers asked for, without."""
     for workers in ("", "--workers 2", "--workers 0"):
@@ -137,7 +143,8 @@ def workers_long() -> None:
 def driver() -> None:
     pairs = ",".join(map(":".join, list(itertools.permutations(DOMAINS["digits"], 2))[:10]))
     options = f"--protocol sampled --splits 1 --per-class 5 --folds 2 --pairs {pairs}"
-    cpu = {n: search(f"{options} --methods coral,gca1 --trials {n}").driver for n in (4, 100, 1000)}
+    options += " --workers 2"  # or the driver would run the first 30 s of trials itself
+    cpu = {n: search(f"{options} --methods coral,gca1 --trials {n}").driver for n in (4, 100, 300)}
     print(f"80 trials: {cpu[4]:.1f} CPU-s in the driver and its MLflow process")
     for fewer, more in itertools.pairwise(cpu):
         each = (cpu[more] - cpu[fewer]) / (20 * (more - fewer))
@@ -145,7 +152,7 @@ def driver() -> None:
 
 
 if __name__ == "__main__":
-    every = (ours, ray_start, peer, peer_third, workers, workers_long, driver)
+    every = (ours, ours_long, ray_start, peer, peer_third, workers, workers_long, driver)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
