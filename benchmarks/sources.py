@@ -23,6 +23,7 @@ from raydax.assessment.signs import first_draw, signs_of
 from raydax.data.dataset import Dataset
 from raydax.engine.inputs import readers_of
 from raydax.io.writing import atomic_write
+from raydax.spec.conventions import CURRENT
 from raydax.spec.job import Job
 
 SETS = ("heart", "defects_promise", "hipc_flow", "emg_myo")
@@ -54,7 +55,7 @@ def choices_of_sources(part: str, sources: Domains) -> dict[str, Domains]:
 
 def dataset_of(sources: Domains, target: pd.DataFrame) -> Dataset:
     (reader,) = readers_of(Job(label=["label"]), {"source": sources, "target": target})
-    return reader.data(()).dataset
+    return reader.data(CURRENT).dataset
 
 
 def same_rows(first: Dataset, second: Dataset) -> bool:

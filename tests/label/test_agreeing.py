@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from raydax.cli.predict import predict
 from raydax.errors import InputError, SearchError
 from raydax.predict import load_model
+from raydax.predict.files import predict_file
 from tests.label.conftest import frame, label, teach
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -127,7 +127,7 @@ def test_printed_tables_are_the_files_bytes_but_a_terminal_gets_no_control_code(
     lab.to_csv(tmp_path / "lab.csv", index=False)
     field.assign(tag="a\r" + field.tag).to_parquet(new := tmp_path / "field.parquet")
     out = search(source=tmp_path / "lab.csv", target=new, label="kind", id="tag", **QUICK).out
-    predict(out, new)
+    predict_file(out, new, None, {}, ())
     printed = capfdbinary.readouterr().out
     assert printed == (out / "predictions.csv").read_bytes()
     assert len(pd.read_csv(io.BytesIO(printed))) == 20

@@ -112,7 +112,7 @@ def test_a_correction_fades_for_a_row_unlike_those_that_it_was_learnt_on():
         spectra(y, 1), y, X_target=spectra(yt, 1.2)
     )
     new = spectra(new_y, 1.2)
-    odd = np.r_[new[:3] + [[5], [20], [80]] * (waves > 0.5), new[:1] * 1000]
+    odd = np.r_[new[:3] + [[5], [50], [80]] * (waves > 0.5), new[:1] * 1000]
     before = model.model_.predict_table(odd)
     taught = answered(model, yt, rounds=1).model_
     after, usual = taught.predict_table(odd), taught.predict_table(new)

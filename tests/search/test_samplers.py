@@ -1,5 +1,8 @@
 """--sampler, the score that TPE follows, and pruning."""
 
+import functools
+
+import optuna
 import pytest
 
 from raydax.errors import InputError
@@ -20,14 +23,16 @@ def test_each_sampler_draws_its_own_trials_and_a_folder_keeps_its_sampler(search
         search(**CORAL, sampler="tpe", out=tmp_path / "qmc")
 
 
-def test_tpe_follows_the_blend_and_resumes_to_the_same_trials(search, tmp_path):
-    def drawn(objective, trials, name):
-        return search(**CORAL, objective=objective, trials=trials, out=tmp_path / name).trials.C
-
-    whole = drawn("blend", 20, "whole")
-    assert not whole.equals(drawn("product", 20, "product"))
-    drawn("blend", 10, "resumed")
-    assert drawn("blend", 20, "resumed").equals(whole)
+def test_tpe_is_told_the_blend_that_chooses_and_resumes_to_the_same_trials(search, monkeypatch):
+    told, add = [], optuna.Study.add_trials
+    monkeypatch.setattr(optuna.Study, "add_trials", lambda s, t: told.append(t) or add(s, t))
+    whole = search(**CORAL, objective="blend", trials=52)
+    values = [trial.value for trial in told[-1]]
+    assert len(values) == 40
+    assert values[-28:] == pytest.approx(whole.trials.score[12:40].tolist())
+    again = functools.partial(search, **CORAL, objective="blend", out=whole.out.with_name("again"))
+    again(trials=22)
+    assert again(trials=52).trials.C.equals(whole.trials.C)
 
 
 def test_only_poor_first_draws_are_pruned_and_a_resume_prunes_the_same(search, tmp_path, capsys):

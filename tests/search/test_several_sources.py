@@ -15,6 +15,7 @@ from raydax.choosing.selection import choose
 from raydax.engine.inputs import readers_of
 from raydax.errors import InputError
 from raydax.methods.sources import aligned, closeness
+from raydax.spec.conventions import CURRENT
 from raydax.spec.job import Job
 from raydax.store.folder import Folder
 
@@ -33,7 +34,7 @@ def shuffled(table):
 
 
 def loaded(objects=None, **options):
-    return readers_of(Job(**{"label": ["y"]} | options), objects or {})[0].data(()).dataset
+    return readers_of(Job(**{"label": ["y"]} | options), objects or {})[0].data(CURRENT).dataset
 
 
 def pooled(sources):
@@ -231,7 +232,7 @@ def test_quantities_and_the_targets_labels(search):
         return table.assign(y=2 * (table.p - offset) - table.q)
 
     sources, target = {"a": measured(0, 0), "b": measured(1, 5)}, measured(2, -4)
-    run = functools.partial(search, source=sources, label="y", task="regression", trials=16)
+    run = functools.partial(search, source=sources, label="y", task="regression")
     first = run(target=target)
     second = run(target=shuffled(target), out=first.out.with_name("other"))
     assert np.abs(first.predictions.prediction - target.y).mean() < 0.25 * target.y.std()
