@@ -133,7 +133,7 @@ def test_printed_tables_are_the_files_bytes_but_a_terminal_gets_no_control_code(
     assert len(pd.read_csv(io.BytesIO(printed))) == 20
     assert b"\x1b" in printed
 
-    for command in (lambda: predict(out, new), lambda: label(out, ask=20)):
+    for command in (lambda: predict_file(out, new, None, {}, ()), lambda: label(out, ask=20)):
         screen, terminal = pty.openpty()
         with open(terminal, "w") as stream, monkeypatch.context() as patch:
             patch.setattr(sys, "stdout", stream)
