@@ -1,28 +1,32 @@
 """What five standards give on the paired sets, and what `transform` gives a user's own model.
 
     python benchmarks/standards.py --data-dir DATA
-    python benchmarks/standards.py --data-dir DATA --without
+    python benchmarks/standards.py --without runs/records
 
 Errors are over that of the whole target's median, as geometric means of each set's pairs.
-`--without` gives no standards, on the sets of classes, and prints accuracies.
+`--without` gives no standards, and prints accuracies on the sets of classes that records.py
+has searched.
 """
 
 import argparse
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cuts import narrow
-from field import FieldPair, encoded, field_pairs, linear
+from field import FieldPair, linear
+from records import Record, recorded
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from raydax import AutoAdapter
+from raydax.assessment.correction import FEWEST_ROWS, MOST_CELLS, MOST_ROWS
+from raydax.assessment.signs import adapts
+from raydax.correcting.by_predictions import learnt_transfer
+from raydax.geometry.moments import spread_rows
 from raydax.geometry.transfers import kennard_stone
 
 
@@ -77,37 +81,36 @@ def with_standards(whole: FieldPair, twins: pd.DataFrame, count: int) -> Iterato
         }
 
 
-def without_standards(whole: FieldPair) -> Iterator[dict]:
-    for target, pair in {
-        "whole": whole,
-        "one class": narrow(whole, np.random.default_rng(0)),
-    }.items():
-        if pair is None:
-            continue
-        Xs, Xt = encoded(pair)
-        corrected = (
-            AutoAdapter().fit(pair.X, pair.y, X_target=pair.X_target).transform(pair.X_target)
-        )
-        z = StandardScaler().fit(Xs).transform
-        model = linear(False).fit(z(Xs), pair.y)
-        Xc = encoded(replace(pair, X_target=corrected))[1]
-        given = {"uncorrected": z(Xt), "standardised": scale(Xt), "transform": z(Xc)}
-        grades = {name: 100 * model.score(Z, pair.y_target) for name, Z in given.items()}
-        yield {"target": target, "set": pair.set} | grades
+def without_standards(record: Record) -> dict:
+    """The correction that a recorded search's predictions give, on samples as in a search."""
+    task, outcome = record.task, record.outcome
+    Xs, Xt = (X[:, : X.shape[1] - task.marks] for X in (task.source, task.target))
+    columns = np.flatnonzero([len(np.unique(values)) > 2 for values in Xs.T])
+    most = int(np.clip(MOST_CELLS // Xs.shape[1], FEWEST_ROWS, MOST_ROWS))
+    ours, theirs = spread_rows(len(Xs), most), spread_rows(len(Xt), most)
+    said = outcome.prediction().values[0, theirs]
+    transfer = learnt_transfer(
+        Xs[ours], task.labels[ours], Xt[theirs], said, columns, adapts(outcome)
+    )
+    z = StandardScaler().fit(Xs).transform
+    model = linear(False).fit(z(Xs), task.labels)
+    given = {"uncorrected": z(Xt), "standardised": scale(Xt), "transform": z(transfer.apply(Xt))}
+    grades = {name: record.grade(model.predict(Z)) for name, Z in given.items()}
+    return {"target": record.family, "set": record.set} | grades
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path, required=True)
+    parser.add_argument("--data-dir", type=Path)
     parser.add_argument("--standards", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0, help="Which halves the two sides take.")
     parser.add_argument("--sets", default="corn,tablets,sugarcane_nir")
-    parser.add_argument("--without", action="store_true")
+    parser.add_argument("--without", type=Path, metavar="RECORDS")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     if options.without:
-        pairs = (pair for pair in field_pairs(options.data_dir / "field") if not pair.regression)
-        table = pd.DataFrame([row for pair in pairs for row in without_standards(pair)])
+        records = recorded(options.without, "field", "narrow", "same-narrow")
+        table = pd.DataFrame([without_standards(r) for r in records if not r.pair.regression])
         means = table.groupby(["target", "set"]).mean()
         print(means.round(1).to_string(), means.groupby("target").mean().round(1), sep="\n")
         return

@@ -3,7 +3,7 @@
 import functools
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,7 +26,6 @@ _reading = functools.partial(
 
 
 def predict(
-    context: typer.Context,
     out: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a search.")],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="New rows of the target's kind.")],
     target: Annotated[
@@ -52,15 +51,20 @@ def predict(
     samples_in: Annotated[str | None, _reading("samples_in")] = None,
 ) -> None:
     """Print CSV predictions for new rows. The file is read as the search's files were."""
-    changes = {k: v for k, v in locals().items() if k in ReadOptions.model_fields and v is not None}
+    write_rows(locals(), corrected=False)
+
+
+def write_rows(flags: dict[str, Any], corrected: bool) -> None:
+    """The predictions, or else the corrected rows, from the flags of `predict`."""
+    changes = {k: v for k, v in flags.items() if k in ReadOptions.model_fields and v is not None}
     from raydax.predict.files import predict_file
 
-    if rename:
-        changes["rename"] = validated(
-            Job, {"rename": rename[0] if len(rename) == 1 else rename}, ""
-        ).rename
+    if rename := flags["rename"]:  # as in a search: a comma list, or the flag repeated
+        changes["rename"] = Job(rename=rename[0] if len(rename) == 1 else rename).rename
     validated(ReadOptions, changes, "")
-    corrected = context.command.name == "transform"
+    out, file, output, trust, target = (
+        flags[k] for k in ("out", "file", "output", "trust", "target")
+    )
     remarks = predict_file(out, file, output, changes, trust or (), target, corrected)
     for kind, texts in (("Note", remarks.notes), ("Warning", remarks.warnings)):
         for text in texts:

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from raydax.cli.command import run_command
-from raydax.cli.predict import predict
+from raydax.cli.predict import predict, write_rows
 
 EXAMPLES = {
     "Print new.csv as the source of the search in the folder run would have it": "run new.csv",
@@ -18,7 +18,7 @@ def transform(**flags: Any) -> None:
 
     Only numbers change, and each row is corrected by itself.
     """
-    predict(**flags)
+    write_rows(flags, corrected=True)
 
 
 def main() -> None:
