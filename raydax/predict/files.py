@@ -1,9 +1,12 @@
 """Predictions for a file of new rows, or those rows corrected."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from raydax.data.own import read_new_rows
 from raydax.errors import InputError
@@ -43,6 +46,17 @@ def _check_output(output: Path, file: Path, out: Path) -> None:
         raise InputError(f"--output {output}: the rows are written as CSV; name a .csv file")
 
 
+def _with_base64(table: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+    """CSV has no other way to hold bytes, such as a picture's."""
+    for name, cells in table.items():
+        if cells.dtype == object and any(isinstance(cell, bytes) for cell in cells):
+            table[name] = [
+                base64.b64encode(c).decode() if isinstance(c, bytes) else c for c in cells
+            ]
+            remarks.notes.append(f"The bytes of the column {name!r} are written in base64.")
+    return table
+
+
 def predict_file(
     out: Path,
     file: Path,
@@ -77,7 +91,7 @@ def predict_file(
     )
     encoder = replace(model.encoder, decimal=options.decimal, missing=tuple(missing))
     if corrected:
-        table = model.corrected(file, encoder, options, remarks)
+        table = _with_base64(model.corrected(file, encoder, options, remarks), remarks)
     else:
         features, ids = read_new_rows(file, encoder, options, remarks)
         table = model.table_of(features, ids, remarks.gaps)

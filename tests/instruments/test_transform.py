@@ -1,11 +1,13 @@
 """`transform` without standards."""
 
+import base64
 import io
 
 import numpy as np
 import pandas as pd
 
 from raydax import AutoAdapter
+from raydax.predict.files import predict_file
 
 NUMBERS = ["leaf", "stem", "root"]
 
@@ -42,3 +44,12 @@ def test_the_command_takes_other_names_and_keeps_ids(plants, search, command, tm
     table = pd.read_csv(io.StringIO(printed), dtype=texts, keep_default_na=False, na_values=[""])
     pd.testing.assert_frame_equal(table, result.transform(field), check_dtype=False)
     assert abs(table.leaf.mean() - lab.leaf.mean()) < 0.2
+
+
+def test_bytes_are_written_as_base64(plants, tmp_path):
+    lab, field = (side[NUMBERS].assign(scan=b"\xff\x00") for side in plants)
+    model = AutoAdapter("none", trials=1, ignore="scan").fit(lab, plants[0].species, X_target=field)
+    model.save(tmp_path / "model")
+    field.to_parquet(new := tmp_path / "new.parquet")
+    predict_file(tmp_path / "model", new, tmp_path / "new.csv", {}, (), corrected=True)
+    assert base64.b64decode(pd.read_csv(tmp_path / "new.csv").scan[0]) == b"\xff\x00"
