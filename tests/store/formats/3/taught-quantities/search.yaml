@@ -1,4 +1,4 @@
-checksum: sha256-e4b160fc48f7e318e58f85da5f1a6547
+checksum: sha256-9f86724458b78767847f93a98bb4bde6
 format: 3
 conventions:
   defaults: {}
@@ -6,17 +6,24 @@ conventions:
   keeps_scores: true
   best_method: true
   skip: []
+  random_batches: 1
+  thrifty_from: 16
+  steering: null
+  prunes: true
+  models: {}
   frozen_rule: null
-id: da36ca268b2b4a4cb824247695a3cdb2
+id: 8bbe5899dde34aa3bfba4bb4cf10ec46
 title: arrays
 status: finished
+stopped_by: trials
+fitted_rows: null
 identity: {data: own files, task: regression, scaling: source, protocol: full, splits: 1,
   target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
 domains:
   source: {rows: 30, columns: 16, features: 061ae15dd3d38bb8, labels: e989a28a5a096a87,
-    per_class: null, groups: null, weights: null, sources: null}
+    per_class: null, groups: null, weights: null, sources: null, standards: null}
   target: {rows: 24, columns: 16, features: c5f1c9f26534700f, labels: null, per_class: null,
-    groups: null, weights: null, sources: null}
+    groups: null, weights: null, sources: null, standards: null}
 pairs:
 - [source, target]
 methods:
@@ -27,21 +34,21 @@ methods:
     space:
       description: Search the preparation, the scaling and the learner together
       objective: blend
-      trials: 72
+      trials: 40
       parameters:
         regressor:
           choices: [ridge, rbf-ridge, pls, knn, forest, boosting]
           cheap: true
         mark_empty: [false, true]
         snv: [false, true]
-        derivative: [0, 1]
+        derivative: [0, 1, 2]
         smoothing:
           low: 1.0
           high: 8.0
           log: true
           default: 3.0
           when:
-            derivative: [1]
+            derivative: [1, 2]
         quantiles: [none, domain]
         power: [1.0, 0.5]
         scaling: [domain, source, centre, none]
@@ -76,101 +83,42 @@ methods:
           when:
             regressor: [boosting]
         learning_rate: 0.15
-      opening:
-      - scaling: source
-        each:
-        - {regressor: ridge}
-        - {regressor: forest}
-        - {regressor: rbf-ridge}
-        - {regressor: knn}
-      - scaling: centre
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: ridge, alpha: 0.01}
-        - {regressor: pls}
-      - derivative: 1
-        scaling: centre
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: ridge, alpha: 0.01}
-      - each:
-        - {regressor: rbf-ridge}
-        - {regressor: forest}
-        - {regressor: pls}
-        - {regressor: ridge, alpha: 0.01}
-      - snv: true
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: ridge, alpha: 0.01}
-      - scaling: none
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: ridge, alpha: 0.01}
-        - {regressor: knn}
-      - snv: true
-        derivative: 1
-        scaling: centre
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: pls}
-      - power: 0.5
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: ridge, alpha: 0.01}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-      - mark_empty: true
-        scaling: source
-        each:
-        - {regressor: boosting}
-        - {regressor: ridge, alpha: 1.0}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: pls}
-      - mark_empty: true
-        each:
-        - {regressor: boosting}
-        - {regressor: ridge, alpha: 0.0001}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: knn}
-      - each:
-        - {adapter: coral}
-        - {adapter: coral, regressor: rbf-ridge}
-        - {quantiles: domain}
-        - {quantiles: domain, regressor: rbf-ridge}
-      - scaling: source
-        each:
-        - {power: 0.5}
-        - {power: 0.5, regressor: rbf-ridge}
-        - {snv: true}
-        - {snv: true, regressor: rbf-ridge}
-      - derivative: 1
-        scaling: none
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: ridge, alpha: 0.01}
-      - derivative: 1
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: pls}
-      - snv: true
-        scaling: centre
-        each:
-        - {regressor: ridge}
-        - {regressor: rbf-ridge}
-        - {regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-        - {regressor: pls}
+      start:
+      - {scaling: source, regressor: ridge}
+      - {scaling: source, regressor: forest}
+      - {scaling: centre, regressor: ridge}
+      - {scaling: none, regressor: ridge, alpha: 0.01}
+      - {scaling: none, regressor: rbf-ridge}
+      - {scaling: none, regressor: knn}
+      - {scaling: none, regressor: ridge}
+      - {quantiles: domain}
+      - {quantiles: domain, regressor: ridge, alpha: 1.0}
+      - {quantiles: domain, regressor: rbf-ridge}
+      - {quantiles: domain, regressor: knn}
+      - {scaling: centre, regressor: rbf-ridge}
+      - {scaling: centre, regressor: ridge, alpha: 0.0001}
+      - {scaling: centre, regressor: pls}
+      - {scaling: centre, regressor: pls, n_components: 12}
+      - {scaling: centre, regressor: ridge, alpha: 0.01}
+      - {scaling: source, regressor: rbf-ridge}
+      - {scaling: source, regressor: knn}
+      - {adapter: coral}
+      - {adapter: coral, regressor: rbf-ridge}
+      - {power: 0.5, regressor: ridge}
+      - {power: 0.5, regressor: ridge, alpha: 0.01}
+      - {power: 0.5, regressor: rbf-ridge}
+      - {scaling: source, power: 0.5, regressor: rbf-ridge}
+      - {scaling: source, power: 0.5}
+      - {regressor: pls}
+      - {regressor: ridge, alpha: 0.01}
+      - {regressor: rbf-ridge}
+      - {mark_empty: true, scaling: source, regressor: ridge, alpha: 1.0}
+      - {mark_empty: true, scaling: source, regressor: pls}
+      - {mark_empty: true, scaling: source, regressor: rbf-ridge, alpha: 0.1, width: 0.5}
+      - {mark_empty: true, regressor: ridge, alpha: 0.0001}
+      - {mark_empty: true, regressor: knn}
+      - {mark_empty: true, regressor: rbf-ridge, alpha: 0.1, width: 0.5}
+      - {mark_empty: true, scaling: source, regressor: boosting}
 delivered: auto
 code: {}
 notes: []

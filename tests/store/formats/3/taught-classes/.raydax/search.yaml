@@ -1,4 +1,4 @@
-checksum: sha256-6414780198eb4e6fad2f78a233955113
+checksum: sha256-774dc6acf21ba43e0d398b23c56a2194
 format: 3
 conventions:
   defaults: {}
@@ -6,17 +6,24 @@ conventions:
   keeps_scores: true
   best_method: true
   skip: []
+  random_batches: 1
+  thrifty_from: 16
+  steering: null
+  prunes: true
+  models: {}
   frozen_rule: null
-id: 33640cb9fd6740f4a9e9dc9c881bf442
+id: 175e178e54a4413ab21a9ca996bb6739
 title: arrays
 status: finished
+stopped_by: trials
+fitted_rows: null
 identity: {data: own files, task: classification, scaling: source, protocol: full,
   splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
 domains:
   source: {rows: 30, columns: 16, features: 061ae15dd3d38bb8, labels: e29679a34e9b5714,
-    per_class: null, groups: null, weights: null, sources: null}
+    per_class: null, groups: null, weights: null, sources: null, standards: null}
   target: {rows: 24, columns: 16, features: c5f1c9f26534700f, labels: null, per_class: null,
-    groups: null, weights: null, sources: null}
+    groups: null, weights: null, sources: null, standards: null}
 pairs:
 - [source, target]
 methods:
@@ -27,13 +34,16 @@ methods:
     space:
       description: Search the scaling, the adapter, the learner and refinement together
       objective: blend
-      trials: 80
+      trials: 40
       parameters:
         classifier:
-          choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest]
+          choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest, boosting]
           cheap: true
         most_classes:
-          choices: [64]
+        - choices: [4]
+          when:
+            classifier: [boosting]
+        - choices: [64]
           when:
             classifier: [rbf-svm, logistic, forest]
         mark_empty: [false, true]
@@ -47,7 +57,10 @@ methods:
             scaling: [domain, centre]
         - choices: [none]
         dim:
-          low: 24
+        - choices: [128]
+          when:
+            classifier: [boosting]
+        - low: 24
           high: 256
           log: true
           default: 128
@@ -98,137 +111,64 @@ methods:
           choices: [8, 3, 1]
           cheap: true
         n_estimators: 60
+        max_iter:
+          choices: [30]
+          when:
+            classifier: [boosting]
+        max_leaf_nodes:
+          choices: [8]
+          when:
+            classifier: [boosting]
+        max_bins: 32
+        learning_rate: 0.2
         known_only: true
-      opening:
-      - power: 1.0
-        scaling: source
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: forest, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge}
-      - power: 1.0
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - ratios: true
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-      - scaling: source
-        each:
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - quantiles: domain
-        power: 1.0
-        adapter: none
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-      - power: 1.0
-        scaling: centre
-        adapter: none
-        each:
-        - {classifier: rbf-ridge}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - ratios: true
-        scaling: source
-        each:
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3}
-      - mark_empty: true
-        quantiles: source
-        power: 1.0
-        scaling: source
-        each:
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-ridge}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-      - power: 1.0
-        adapter: coral
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-      - power: 1.0
-        scaling: none
-        each:
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: knn}
-        - {classifier: ridge, refine: 0, unit_rows: false}
-        - {classifier: rbf-ridge}
-      - ratios: true
-        scaling: centre
-        each:
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - power: 1.0
-        scaling: source
-        dim: 256
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: knn}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - ratios: true
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: ridge, alpha: 1.0, refine: 3, even_means: 0.0, even_spreads: 0.0,
-          propagation: 0.0, fit_shares: true}
-        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: ridge, refine: 3}
-      - mark_empty: true
-        power: 1.0
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: knn}
-        - {classifier: rbf-ridge, even_means: 0.0, even_spreads: 0.0, propagation: 0.9}
-      - power: 1.0
-        scaling: nearest
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: forest, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - scaling: nearest
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: knn}
+      start:
+      - {power: 1.0, scaling: source, dim: 256, classifier: logistic, unit_rows: false}
+      - {power: 1.0, scaling: source, classifier: forest, unit_rows: false}
+      - {power: 1.0, adapter: none, dim: 256, classifier: logistic, unit_rows: false}
+      - {power: 1.0, adapter: none, dim: 256, classifier: ridge, refine: 0, unit_rows: false,
+        fit_shares: true}
+      - {power: 1.0, scaling: source, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: nearest, dim: 256, classifier: logistic, unit_rows: false}
+      - {power: 1.0, scaling: nearest, classifier: forest, unit_rows: false}
+      - {power: 1.0, scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1,
+        refine: 0, unit_rows: false}
+      - {quantiles: domain, power: 1.0, adapter: none, classifier: rbf-ridge}
+      - {quantiles: domain, power: 1.0, adapter: none, classifier: rbf-ridge, even_means: 1.0,
+        even_spreads: 1.0, propagation: 0.9}
+      - {quantiles: domain, power: 1.0, adapter: none, classifier: ridge, refine: 3,
+        fit_shares: true}
+      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3, fit_shares: true}
+      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3}
+      - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+      - {scaling: source, classifier: rbf-svm, unit_rows: false}
+      - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - {classifier: ridge, refine: 3, fit_shares: true}
+      - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+      - {power: 1.0, scaling: none, classifier: ridge, refine: 0, unit_rows: false}
+      - {scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1, refine: 0,
+        unit_rows: false}
+      - {ratios: true, scaling: centre, classifier: rbf-ridge}
+      - {ratios: true, scaling: centre, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
+        propagation: 0.9}
+      - {power: 1.0, scaling: none, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: source, dim: 256, classifier: ridge, refine: 0, unit_rows: false,
+        fit_shares: true}
+      - {power: 1.0, scaling: source, dim: 256, classifier: ridge, refine: 0, unit_rows: false}
+      - {power: 1.0, scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {scaling: source, classifier: rbf-ridge}
+      - {scaling: source, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
+        propagation: 0.9}
+      - {power: 1.0, adapter: none, dim: 256, classifier: rbf-ridge}
+      - {power: 1.0, adapter: none, dim: 256, classifier: rbf-ridge, even_means: 1.0,
+        even_spreads: 1.0, propagation: 0.9}
+      - {power: 1.0, scaling: centre, adapter: none, classifier: ridge, refine: 0,
+        unit_rows: false, fit_shares: true}
+      - {ratios: true, scaling: source, classifier: ridge, refine: 3}
+      - {scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: none, classifier: knn}
+      - {power: 1.0, adapter: coral, classifier: ridge, refine: 0, unit_rows: false,
+        fit_shares: true}
 delivered: auto
 code: {}
 notes: []

@@ -1,4 +1,4 @@
-checksum: sha256-18eda192d60d31e1190cc128705d70ae
+checksum: sha256-03268619b7e162e050eb2686240b8166
 format: 3
 conventions:
   defaults: {}
@@ -6,17 +6,24 @@ conventions:
   keeps_scores: true
   best_method: true
   skip: []
+  random_batches: 1
+  thrifty_from: 16
+  steering: null
+  prunes: true
+  models: {}
   frozen_rule: null
-id: 7e91d56a2d1d4d0eb90e423bb5b81402
+id: d06321f726d74977a2b27cc7063d93d0
 title: source to target
 status: running
+stopped_by: null
+fitted_rows: null
 identity: {data: own files, task: classification, scaling: source, protocol: full,
   splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
 domains:
   source: {rows: 48, columns: 5, features: 9eb89ecbdfbc20de, labels: e01088b9d5dca9df,
-    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null}
+    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null, standards: null}
   target: {rows: 48, columns: 5, features: a47203b5a7bc183a, labels: null, per_class: null,
-    groups: null, weights: null, sources: null}
+    groups: null, weights: null, sources: null, standards: null}
 pairs:
 - [source, target]
 methods:
@@ -27,13 +34,16 @@ methods:
     space:
       description: Search the scaling, the adapter, the learner and refinement together
       objective: blend
-      trials: 80
+      trials: 40
       parameters:
         classifier:
-          choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest]
+          choices: [rbf-ridge, ridge, rbf-svm, knn, logistic, forest, boosting]
           cheap: true
         most_classes:
-          choices: [64]
+        - choices: [4]
+          when:
+            classifier: [boosting]
+        - choices: [64]
           when:
             classifier: [rbf-svm, logistic, forest]
         mark_empty: [false, true]
@@ -47,7 +57,10 @@ methods:
             scaling: [domain, centre]
         - choices: [none]
         dim:
-          low: 24
+        - choices: [128]
+          when:
+            classifier: [boosting]
+        - low: 24
           high: 256
           log: true
           default: 128
@@ -98,137 +111,64 @@ methods:
           choices: [8, 3, 1]
           cheap: true
         n_estimators: 60
+        max_iter:
+          choices: [30]
+          when:
+            classifier: [boosting]
+        max_leaf_nodes:
+          choices: [8]
+          when:
+            classifier: [boosting]
+        max_bins: 32
+        learning_rate: 0.2
         known_only: true
-      opening:
-      - power: 1.0
-        scaling: source
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: forest, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge}
-      - power: 1.0
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - ratios: true
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-      - scaling: source
-        each:
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - quantiles: domain
-        power: 1.0
-        adapter: none
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-      - power: 1.0
-        scaling: centre
-        adapter: none
-        each:
-        - {classifier: rbf-ridge}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - ratios: true
-        scaling: source
-        each:
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3}
-      - mark_empty: true
-        quantiles: source
-        power: 1.0
-        scaling: source
-        each:
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-ridge}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-      - power: 1.0
-        adapter: coral
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: rbf-ridge}
-        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-      - power: 1.0
-        scaling: none
-        each:
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: knn}
-        - {classifier: ridge, refine: 0, unit_rows: false}
-        - {classifier: rbf-ridge}
-      - ratios: true
-        scaling: centre
-        each:
-        - {classifier: rbf-ridge}
-        - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-        - {classifier: ridge, refine: 3, fit_shares: true}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - power: 1.0
-        scaling: source
-        dim: 256
-        each:
-        - {classifier: ridge, refine: 0, unit_rows: false}
-        - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-        - {classifier: knn}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - ratios: true
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: ridge, alpha: 1.0, refine: 3, even_means: 0.0, even_spreads: 0.0,
-          propagation: 0.0, fit_shares: true}
-        - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: ridge, refine: 3}
-      - mark_empty: true
-        power: 1.0
-        adapter: none
-        dim: 256
-        each:
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: knn}
-        - {classifier: rbf-ridge, even_means: 0.0, even_spreads: 0.0, propagation: 0.9}
-      - power: 1.0
-        scaling: nearest
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: forest, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-      - scaling: nearest
-        dim: 256
-        each:
-        - {classifier: logistic, unit_rows: false}
-        - {classifier: rbf-svm, unit_rows: false}
-        - {classifier: rbf-ridge, alpha: 0.1, refine: 0, unit_rows: false}
-        - {classifier: knn}
+      start:
+      - {power: 1.0, scaling: source, dim: 256, classifier: logistic, unit_rows: false}
+      - {power: 1.0, scaling: source, classifier: forest, unit_rows: false}
+      - {power: 1.0, adapter: none, dim: 256, classifier: logistic, unit_rows: false}
+      - {power: 1.0, adapter: none, dim: 256, classifier: ridge, refine: 0, unit_rows: false,
+        fit_shares: true}
+      - {power: 1.0, scaling: source, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: nearest, dim: 256, classifier: logistic, unit_rows: false}
+      - {power: 1.0, scaling: nearest, classifier: forest, unit_rows: false}
+      - {power: 1.0, scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1,
+        refine: 0, unit_rows: false}
+      - {quantiles: domain, power: 1.0, adapter: none, classifier: rbf-ridge}
+      - {quantiles: domain, power: 1.0, adapter: none, classifier: rbf-ridge, even_means: 1.0,
+        even_spreads: 1.0, propagation: 0.9}
+      - {quantiles: domain, power: 1.0, adapter: none, classifier: ridge, refine: 3,
+        fit_shares: true}
+      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3, fit_shares: true}
+      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3}
+      - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
+      - {scaling: source, classifier: rbf-svm, unit_rows: false}
+      - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - {classifier: ridge, refine: 3, fit_shares: true}
+      - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+      - {power: 1.0, scaling: none, classifier: ridge, refine: 0, unit_rows: false}
+      - {scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1, refine: 0,
+        unit_rows: false}
+      - {ratios: true, scaling: centre, classifier: rbf-ridge}
+      - {ratios: true, scaling: centre, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
+        propagation: 0.9}
+      - {power: 1.0, scaling: none, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: source, dim: 256, classifier: ridge, refine: 0, unit_rows: false,
+        fit_shares: true}
+      - {power: 1.0, scaling: source, dim: 256, classifier: ridge, refine: 0, unit_rows: false}
+      - {power: 1.0, scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {scaling: source, classifier: rbf-ridge}
+      - {scaling: source, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
+        propagation: 0.9}
+      - {power: 1.0, adapter: none, dim: 256, classifier: rbf-ridge}
+      - {power: 1.0, adapter: none, dim: 256, classifier: rbf-ridge, even_means: 1.0,
+        even_spreads: 1.0, propagation: 0.9}
+      - {power: 1.0, scaling: centre, adapter: none, classifier: ridge, refine: 0,
+        unit_rows: false, fit_shares: true}
+      - {ratios: true, scaling: source, classifier: ridge, refine: 3}
+      - {scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: none, classifier: knn}
+      - {power: 1.0, adapter: coral, classifier: ridge, refine: 0, unit_rows: false,
+        fit_shares: true}
   coral:
     built_in: true
     objective: product

@@ -1,4 +1,4 @@
-checksum: sha256-9aa4a026dfc58a316b8a6928925519e4
+checksum: sha256-f8c7a7b27576b7b4b90d5f16c89b1258
 format: 3
 conventions:
   defaults: {}
@@ -6,17 +6,24 @@ conventions:
   keeps_scores: true
   best_method: true
   skip: []
+  random_batches: 1
+  thrifty_from: 16
+  steering: null
+  prunes: true
+  models: {}
   frozen_rule: null
-id: 0f8d77b0dded432193ecafbea9d4d5ee
+id: 99cd56ef94ad4410beab8f50c10fe391
 title: source to north
 status: finished
+stopped_by: trials
+fitted_rows: null
 identity: {data: own files, task: classification, scaling: source, protocol: full,
   splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
 domains:
   source: {rows: 48, columns: 5, features: 9eb89ecbdfbc20de, labels: e01088b9d5dca9df,
-    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null}
+    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null, standards: null}
   target: {rows: 48, columns: 5, features: a47203b5a7bc183a, labels: null, per_class: null,
-    groups: null, weights: null, sources: null}
+    groups: null, weights: null, sources: null, standards: null}
 pairs:
 - [source, target]
 methods:

@@ -1,4 +1,4 @@
-checksum: sha256-e6648f440e517a344feaa521ad45f268
+checksum: sha256-6d14c782c0f9ce6a89ed1ea238fc3ea1
 format: 3
 conventions:
   defaults: {}
@@ -6,17 +6,24 @@ conventions:
   keeps_scores: true
   best_method: true
   skip: []
+  random_batches: 1
+  thrifty_from: 16
+  steering: null
+  prunes: true
+  models: {}
   frozen_rule: null
-id: dc2ac38459ae4c1ab9dec5501e364091
+id: 37b7d308f0d648db855d9d0d25bd535e
 title: source to south
 status: finished
+stopped_by: trials
+fitted_rows: null
 identity: {data: own files, task: classification, scaling: source, protocol: full,
   splits: 1, target_rows: null, folds: 5, seed: 0, scope: pair, metric: null}
 domains:
   source: {rows: 48, columns: 5, features: 9eb89ecbdfbc20de, labels: e01088b9d5dca9df,
-    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null}
+    per_class: null, groups: be16b68cf87e425a, weights: null, sources: null, standards: null}
   target: {rows: 48, columns: 5, features: c8b0d2af1b588644, labels: null, per_class: null,
-    groups: null, weights: null, sources: null}
+    groups: null, weights: null, sources: null, standards: null}
 pairs:
 - [source, target]
 methods:
