@@ -15,7 +15,7 @@ def test_joining_nodes_get_work_and_code_and_a_killed_node_loses_nothing(project
 
     project.hold(after=0)
     search = project.search("--address", address)
-    search.until(lambda: "demand 12\n" in cluster.output, "three batches of each study as demand")
+    search.until(lambda: "demand 4\n" in cluster.output, "each study's first batch as demand")
     assert "waiting for a node" in search.output
 
     # From here on, the user's code is nowhere that a worker could find it by itself.

@@ -65,11 +65,18 @@ SIDES = for_each(
     "transformer_general",
     "transformer_data_not_an_array",
 )
+TARGET_ONLY = for_each(
+    "transform corrects the target's rows. The source's need none, so there is no fit_transform.",
+    "transformer_general",
+    "transformer_data_not_an_array",
+    "transformer_preserve_dtypes",
+)
 
 
 def exceptions(estimator):
     if isinstance(estimator, AutoAdapter):
-        return WORDING | WEIGHTS | (ONE_CLASS | COLUMN if estimator.task != "regression" else {})
+        of_classes = ONE_CLASS | COLUMN if estimator.task != "regression" else {}
+        return WORDING | WEIGHTS | TARGET_ONLY | of_classes
     weighted = dict.fromkeys(["AdaptedClassifier", "LinearSVM", "RBFSVM", "MEDA"], WEIGHTS)
     others = {"Scaler": NAMESAKE, "OptimalTransport": SIDES}
     return (weighted | others).get(type(estimator).__name__, {})

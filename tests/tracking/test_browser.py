@@ -70,6 +70,7 @@ def test_a_verdict_is_on_the_first_screen_and_its_page_fits(page, tmp_path):
     expect(page.get_by_text(result.summary["headline"])).to_be_in_viewport()
 
 
+@pytest.mark.charts
 def test_the_report_and_the_printed_link_show_the_ranking(page, server, tmp_path, capsys):
     options = {"pairs": "blur:glare,glare:bold", "trials": 4, "workers": 0}
     options |= {"tracking_uri": server.store, "experiment": "browsed"}
