@@ -203,12 +203,17 @@ class Audited:
             return
         predicted, gaps = self.predicted.values[self.population], len(self.rows) - len(self.labels)
         answered = np.arange(len(self.rows)) < len(self.labels)
+        found = {}
         for place, name in enumerate(dict.fromkeys([*self.classes.tolist(), *self.labels])):
             marked = np.array([label == name for label in self.labels] + [False] * gaps)
-            found = bounds.stratified_share(
+            found[name] = bounds.stratified_share(
                 predicted == place, self.rows, marked, answered, self.tail
             )
-            yield {"name": str(name)} | found._asdict()
+        # Each class has strata of its own, so the values need not add up by themselves.
+        scale = 100 / (sum(share.value for share in found.values()) or 100)
+        for name, share in found.items():
+            value = min(max(share.value * scale, share.low), share.high)
+            yield {"name": str(name)} | share._replace(value=value)._asdict()
 
 
 def numbered(labels: Any, classes: np.ndarray | None) -> np.ndarray:

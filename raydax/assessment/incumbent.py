@@ -112,12 +112,17 @@ def disagreements(model: Model, own: OwnData, pair: Pair) -> pd.DataFrame:
 
 
 def compared(
-    rivals: Rivals, estimate: Estimate, audit: Audited | None, target: Domain, graded: np.ndarray
+    rivals: Rivals,
+    estimate: Estimate,
+    audit: Audited | None,
+    target: Domain,
+    graded: np.ndarray,
+    taught: int,
 ) -> dict[str, Any]:
-    """`graded`: the rows that have a label in the target's file, and were not taught."""
+    """`graded`: the rows that have a label in the target's file, and are not of the `taught`."""
     metric, apart = rivals.metric, bounds.disputed(rivals.ours, rivals.theirs)
     own = estimate.figure if metric is rivals.pair.metric else estimate.plain
-    more: int | None = min(round(TELLING_ROWS / (apart.mean() or 1)), len(apart), MOST_ROWS)
+    more = min(round(TELLING_ROWS / (apart.mean() or 1)), len(apart) - taught, MOST_ROWS) or None
     if audit:
         figure, gain = rivals.audited(audit)
         reach = gain.value - gain.low if gain.value > 0 else gain.high - gain.value

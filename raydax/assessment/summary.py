@@ -75,7 +75,7 @@ def assessed(
         audit = Audited(audits.results[-1], pair, model.classes, whole)
         model = replace(model, interval_scale=audit.interval_scale)
     predicted = model.predicted(target.features[rows], unknown[rows])
-    among = shift.lies_among(source.features, target.features)
+    among = shift.lies_among(source.features, target.features, own.dataset.views)
     signs = replace(
         signs_of(outcome, unadapted, _overlap(outcome, source, target), among),
         unfamiliar=float(far.mean()),
@@ -102,7 +102,9 @@ def assessed(
         ours = model.ensemble.predict(target.features).values
         labelled = np.setdiff1d(target.labelled_rows, taught.rows if taught else [])
         rivals = Rivals(pair, model.classes, ours, own.incumbent)
-        incumbent = compared(rivals, figure, audit, target, labelled)
+        incumbent = compared(
+            rivals, figure, audit, target, labelled, len(taught.rows) if taught else 0
+        )
     found = verdict.Case(
         pair.metric,
         figure,

@@ -40,5 +40,11 @@ def views_of(encoder: "TableEncoder") -> Views:
     return tuple(views.items()) if len(views) > 1 else ()
 
 
+def compared(views: Views, features: int, marks: int = 0) -> tuple[tuple[int, int], ...]:
+    """The spans in which the domains are compared: as `all` reads them, less the last `marks`."""
+    spans = dict(views).get(ALL, ((0, features - marks),))
+    return tuple(span for span in spans if span[0] < features - marks)
+
+
 def _width(spans: list[tuple[int, int]]) -> int:
     return sum(stop - start for start, stop in spans)

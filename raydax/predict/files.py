@@ -1,6 +1,7 @@
 """Predictions for a file of new rows, or those rows corrected."""
 
 import base64
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,19 +18,25 @@ from raydax.io.writing import first_formula, print_csv, write_table
 from raydax.predict import load_model
 from raydax.spec.locations import check_uploaded, lasting, search_folder, under_a_job
 from raydax.spec.reading import ReadOptions
+from raydax.store.folder import Folder
 from raydax.store.own_files import OwnFiles
-from raydax.store.owned import LOCK, MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS
+from raydax.store.owned import AUDITS, LOCK, MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS
 from raydax.store.targets import Targets
 
 
 def _is_needed(path: Path, out: Path) -> bool:
-    """Whether this is a record of the search in `out`, or a file of its model."""
+    """Whether this is an input or a record of the search in `out`, or a file of its model."""
     path, out = path.resolve(), out.resolve()
     search = out if (out / MANIFEST).exists() else out.parent
     if not (search / MANIFEST).exists():
         return path.parent == out and path.stem == "model" and path.suffix != ".csv"
     model = [name for name in OwnFiles(search).ledger.entries() if name.startswith("model/")]
-    names = (MANIFEST, TAUGHT_LABELS, LOCK, PRIVATE, *RECORDS, *model)
+    names = (MANIFEST, TAUGHT_LABELS, AUDITS, LOCK, PRIVATE, *RECORDS, *model)
+    if path.exists():
+        with contextlib.suppress(InputError):  # a model predicts without its search's manifest
+            inputs = Folder(search).manifest().inputs.values()
+            if any(path == Path(file.path).resolve() for file in inputs):
+                return True
     return any(path.is_relative_to((search / name).resolve()) for name in names)
 
 

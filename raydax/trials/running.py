@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from raydax.data.protocol import Draw
+from raydax.features.views import compared
 from raydax.methods.learners.base import decided
 from raydax.methods.memo import Memo
 from raydax.methods.pipeline import Pipeline
-from raydax.methods.statistics import is_finite, leading_columns, take_rows
+from raydax.methods.statistics import is_finite, take_columns, take_rows
 from raydax.spec.objectives import score_name
 from raydax.spec.space import Setting
 from raydax.trials.calibration import fit_calibration, packed, unpacked
@@ -35,8 +36,10 @@ def _drawn(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return X if len(rows) == len(X) else take_rows(X, rows)
 
 
-def _unmarked(X: np.ndarray, task: Task) -> np.ndarray:
-    return leading_columns(X, X.shape[1] - task.marks) if task.marks else X
+def _compared(X: np.ndarray, task: Task) -> np.ndarray:
+    """With text or pictures, plain columns count several times, or their shift would go unseen."""
+    spans = compared(task.views, X.shape[1], task.marks)
+    return take_columns(X, spans) if task.marks or task.views else X
 
 
 def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict[str, np.ndarray]]:
@@ -80,8 +83,8 @@ def run_draw(pipeline: Pipeline, task: Task, draw: Draw) -> tuple[Evidence, dict
             if (weights := metric.class_weights(found, rare)) is not None:
                 predictions[place] = (found * weights).argmax(axis=1)
     evidence = Evidence(
-        source=_drawn(_unmarked(task.source, task), draw.source_rows),
-        target=_drawn(_unmarked(target, task), rows),
+        source=_drawn(_compared(task.source, task), draw.source_rows),
+        target=_drawn(_compared(target, task), rows),
         labels=labels,
         adapted_source=Zs,
         adapted_target=Zt,

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import optimize, special
 
+from raydax.features.views import Views, compared
 from raydax.geometry.kernels import (
     gaussian_kernel,
     median_squared_distance,
@@ -14,6 +15,7 @@ from raydax.geometry.moments import spread_rows
 from raydax.geometry.registration import FIXED_ROWS, Registration
 from raydax.methods.memo import shared
 from raydax.methods.scaling import Scaler
+from raydax.methods.statistics import take_columns
 from raydax.spec.conventions import FEW_COLUMNS
 
 NEIGHBOURS = 5
@@ -109,12 +111,13 @@ def offset_fit(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> fl
     return float(clearly * as_wide(spread))
 
 
-def lies_among(source: np.ndarray, target: np.ndarray) -> bool:
+def lies_among(source: np.ndarray, target: np.ndarray, views: Views = ()) -> bool:
     """Whether the target's rows are about as near to source rows as those are to each other.
 
     Unlike the `overlap`, it holds for a target that crowds one part of the source.
     """
-    Xs, Xt = (X[spread_rows(len(X), FIXED_ROWS)] for X in (source, target))
+    spans = compared(views, source.shape[1])
+    Xs, Xt = (take_columns(X[spread_rows(len(X), FIXED_ROWS)], spans) for X in (source, target))
     scaler = Scaler().fit(Xs, X_target=Xt)
     distances = Registration(scaler.transform(Xs, "source")).distances(scaler.transform(Xt))
     return bool(distances.max() < AMONG)

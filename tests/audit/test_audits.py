@@ -82,6 +82,7 @@ def test_an_audit_measures_exactly_teaches_nothing_and_says_what_more_would_show
     assert model.estimate_ == (audit.value, audit.low, audit.high) == audit.metrics["accuracy"]
     assert set(audit.metrics) == {"accuracy", "balanced-accuracy", "f1", "auc", "log-loss"}
     assert all(low < 100 / 3 < high for _, low, high in audit.shares.values())
+    assert sum(value for value, _, _ in audit.shares.values()) == pytest.approx(100)
     assert (model.predict(Xt) == before).all()
     assert not model.taught_
 

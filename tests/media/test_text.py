@@ -50,6 +50,16 @@ def test_a_number_is_not_lost_beside_text(tickets):
     assert model.score(target, target.wait > 0) > 0.85
 
 
+def test_a_shifted_number_is_seen_beside_text(tickets, search, tmp_path):
+    source, target = tickets[0][:30], tickets[0][30:]
+
+    def overlap(shift):
+        rows, out = target.assign(wait=target.wait + shift), tmp_path / str(shift)
+        return search(source=source, target=rows, label="topic", out=out, **QUICK).trials.overlap[0]
+
+    assert overlap(10) < overlap(0) - 0.2
+
+
 def test_long_text_is_cut_with_a_note(tickets):
     source, target = tickets
     target.loc[:1, "ticket"] = ["parcel " * 286 + end for end in ("invoice " * 50, "token")]

@@ -150,6 +150,8 @@ def test_predict_replaces_only_the_file_that_was_named(own, tmp_path):
         for name in (MANIFEST, "model/model.json", "batches/a.csv", ".raydax/written"):
             with pytest.raises(InputError, match="belongs to the search"):
                 predict_file(given, field, out / name, {}, ())
+        with pytest.raises(InputError, match="belongs to the search"):
+            predict_file(given, field, tmp_path / "lab.csv", {}, ())
 
 
 def test_under_a_job_every_command_finds_a_relative_folder(own, tmp_path, monkeypatch, capsys):
