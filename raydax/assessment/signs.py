@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from raydax.choosing import advice
+from raydax.choosing import advice, readings
 from raydax.choosing.agreement import Agreement
 from raydax.choosing.baselines import NOT_ADAPTING, is_unadapted
 from raydax.choosing.decision import mean_probabilities
@@ -175,10 +175,16 @@ def _excess_spread(outcome: Outcome, source: Answers, predicted: Prediction) -> 
 
 
 def _excess_dissent(outcome: Outcome, source: Answers, predicted: Prediction) -> float:
-    """Among the half of the trials that does best on the source, by each row's likeliest class."""
+    """Among the half of the trials that does best on the source, by each row's likeliest class.
+
+    If the difference is taken for real, those that align it away are bound to disagree, and
+    `doubt` already counts that reading.
+    """
     assert source.probabilities is not None
     assert predicted.probabilities is not None
     trials = [trial for trial in outcome.trials.values() if trial.complete]
+    if outcome.choice and outcome.choice.real > 0.5:
+        trials = [trials[place] for place in readings.unaligned(trials)]
     trials.sort(key=lambda trial: -trial.scores["source-cv"])
     here, there = predicted.probabilities.argmax(axis=1), source.probabilities.argmax(axis=1)
     excess = [
