@@ -23,11 +23,16 @@ def leaders(values: np.ndarray, settings: Sequence[Setting]) -> list[int]:
     """
     least = max(values[0], np.median(values))
     places: list[int] = []
+
+    def is_new(place: int) -> bool:
+        return all(settings[place] != settings[other] for other in places)
+
     for place in np.argsort(-values, kind="stable").tolist():
         if len(places) == LEADERS or values[place] < least:
             break
-        places += [place] * all(settings[place] != settings[other] for other in places)
-    return places + [0] * all(settings[0] != settings[other] for other in places)
+        if is_new(place):
+            places.append(place)
+    return [*places, 0] if is_new(0) else places
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,7 +80,9 @@ def fitted_methods(job: Job, methods: Methods, dataset: Dataset) -> Methods:
     first = next(iter(dataset.domains.values())).features
     shapes = sorted(domain.features.shape for domain in dataset.domains.values())
     rows, columns = sum(shape[0] for shape in shapes[-2:]), shapes[0][1]
-    spectra, fitted = is_spectrum(first[:: 1 + len(first) // SEARCH_ROWS]), dict(methods)
+    matters = any(method.space.start_for_spectra for method in methods.values())
+    spectra = matters and is_spectrum(first[:: 1 + len(first) // SEARCH_ROWS])
+    fitted = dict(methods)
     for name, method in methods.items():
         unread = 0 if any(method.space.values("mark_empty")) else dataset.marks
         space = method.space.for_rows(spectra).within(max(1, min(rows - 1, columns - unread)))

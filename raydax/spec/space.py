@@ -241,13 +241,14 @@ class Space(BaseModel):
         return self.model_copy(update={"start": start, "start_for_spectra": []})
 
     @property
-    def _start_batches(self) -> int:
+    def start_batches(self) -> int:
+        """How many batches the default and the `start` reach into."""
         return 1 + len(self.start) // MOST_LISTED
 
     @property
     def listed_batches(self) -> int:
         """How many batches the default, the `start` and the `opening` lay down."""
-        return self._start_batches + len(self.opening)
+        return self.start_batches + len(self.opening)
 
     def completed(self, given: Setting) -> Setting:
         """With the default of each parameter that is not given."""
@@ -259,10 +260,10 @@ class Space(BaseModel):
 
     def opening_of(self, batch: int) -> tuple[Setting, list[Setting]]:
         """The values that a batch's trials must have, and those of its trials that are listed."""
-        if batch < self._start_batches:
+        if batch < self.start_batches:
             listed = [{}, *self.start][batch * MOST_LISTED :][:MOST_LISTED]
             return {}, list(map(self.completed, listed))
-        entry = self.opening[batch - self._start_batches] if batch < self.listed_batches else {}
+        entry = self.opening[batch - self.start_batches] if batch < self.listed_batches else {}
         return _shared(entry), [self.completed(_shared(entry) | own) for own in _each(entry)]
 
     def form(self, name: str, setting: Mapping[str, Value]) -> Parameter | None:

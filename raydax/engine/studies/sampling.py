@@ -33,8 +33,7 @@ def batches_seen(batch: int, space: Space, random_batches: int = 1) -> int:
     """How many of the first batches inform this one. Those in between can run beside it."""
     if space.sampler != "tpe" or batch < max(random_batches, space.listed_batches):
         return 0
-    whole_start = 1 + len(space.start) // BATCH_SIZE
-    return max(batch - min(1 + batch // 8, LONGEST_LAG), whole_start)
+    return max(batch - min(1 + batch // 8, LONGEST_LAG), space.start_batches)
 
 
 def remembered(history: Sequence[FrozenTrial]) -> list[FrozenTrial]:
