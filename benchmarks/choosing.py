@@ -1,18 +1,42 @@
-"""What `auto` reaches without target labels: the figures of docs/auto.md.
+"""What `auto` reaches without target labels."""
 
-By default it reads the trials of `auto`'s start from what records.py has kept. With --data-dir it
-runs the whole default search on each listed real pair, beside plain scikit-learn.
-"""
-
-import argparse
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from field import plain_predictions
-from records import CACHE, FIELD, MORE, Record, real_pairs, recorded, searched, show
 
+from benchmarks import learn
+from benchmarks.field import plain_predictions
+from benchmarks.page import MEAN, PLAIN, Folders, mean, shown
+from benchmarks.records import FIELD, MORE, Record, real_pairs, recorded, searched
 from raydax.choosing.baselines import NOT_ADAPTING
+
+TITLES = "Classes: accuracy (%)", "Quantities: relative error"
+# By whether it is a regression: what a row is called, and the families that it joins.
+ROWS = {
+    False: {
+        "The first six field sets": ["field"],
+        "All further pairs of the field sets": ["every"],
+        "Pictures and text": ["media"],
+        "Office-Caltech10": ["office"],
+        "Amazon reviews": ["reviews"],
+        "Those two, with skewed class shares": ["office-skewed", "reviews-skewed"],
+        "Field targets cut to one class": ["narrow", "every-narrow"],
+        "Cut to a third of the classes, or by a column": ["few", "chosen"],
+        "Such cuts with no shift": ["same-narrow", "same-few", "same-chosen"],
+        "One domain cut in two": ["no-shift"],
+        "Simulated shifts": ["sensors", "pixels", "tables", "faint", "blobs"],
+        "Simulated, and cut to few classes": ["made-narrow"],
+        "Only the choice of rows differs": ["harmful"],
+    },
+    True: {
+        "The first three field sets": ["field"],
+        "All further pairs of the field sets": ["every"],
+        "Field targets cut to their highest third": ["narrow", "every-narrow"],
+        "Cut to the lower half, or by a column": ["few", "chosen"],
+        "Such cuts with no shift": ["same-narrow", "same-few", "same-chosen"],
+    },
+}
 
 
 def numbered_as(record: Record, labels: np.ndarray) -> np.ndarray:
@@ -22,44 +46,47 @@ def numbered_as(record: Record, labels: np.ndarray) -> np.ndarray:
     )
 
 
-def figures_of(record: Record) -> dict[str, float]:
-    outcome, truth = record.outcome, record.truth
+def grades_of(record: Record) -> dict[str, float]:
+    outcome = record.outcome
     grades = {trial.number: record.grade(trial.predictions[0]) for trial in record.complete}
-    predicted = outcome.prediction()
-    figures = {
-        NOT_ADAPTING: grades[outcome.baselines[NOT_ADAPTING]],
-        "auto": record.grade(predicted.values[0]),
-        "oracle": (min if record.pair.regression else max)(grades.values()),
+    return {
+        "Not adapting": grades[outcome.baselines[NOT_ADAPTING]],
+        "`auto`": record.grade(outcome.prediction().values[0]),
+        "`oracle`": (min if record.pair.regression else max)(grades.values()),
     }
-    if record.pair.regression:
-        half_widths = predicted.half_widths[0]
-        inside = 100 * np.mean(np.abs(predicted.values[0] - truth) <= half_widths)
-        width = 2 * np.linalg.norm(half_widths, axis=1).mean() / record.spread
-        return figures | {"width": width, "coverage": inside, "70% or more": 100.0 * (inside >= 70)}
-    probabilities = predicted.probabilities[0]
-    misses = probabilities - (truth[:, None] == np.arange(probabilities.shape[1]))
-    sure = 100 * probabilities.max(axis=1).mean()
-    return figures | {"probability": sure, "Brier": np.sum(misses**2, axis=1).mean()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, default=CACHE)
-    parser.add_argument("--data-dir", type=Path)
-    options = parser.parse_args()
-    rows = [] if options.data_dir else [(r, figures_of(r)) for r in recorded(options.cache)]
-    for family in (FIELD, MORE) if options.data_dir else ():
-        for pair, _ in real_pairs(family, options.data_dir):
+def field(folders: Folders) -> Iterator[pd.DataFrame]:
+    """The whole default search on each listed real pair, beside plain scikit-learn."""
+    rows: dict[tuple, dict[str, float]] = {}
+    for family in (FIELD, MORE):
+        for pair, _ in real_pairs(family, folders.data):
             record = searched(family, pair.set, pair.name, pair.dataset())
-            record.spread, plain = pair.spread, plain_predictions(pair)
-            grades = {name: record.grade(numbered_as(record, said)) for name, said in plain.items()}
-            rows.append((record, grades | figures_of(record) | {"seconds": record.seconds}))
-    for regression in (False, True):
-        records, figures = zip(
-            *(r for r in rows if r[0].pair.regression == regression), strict=True
+            record.spread, said = pair.spread, plain_predictions(pair).values()
+            plain = (record.grade(numbered_as(record, labels)) for labels in said)
+            row = dict(zip(PLAIN, plain, strict=False)) | grades_of(record)
+            rows[pair.regression, family, f"`{pair.set}`", pair.name] = row
+    table = pd.DataFrame(rows).T[[*PLAIN, "`auto`", "`oracle`"]].sort_index()
+    for regression, title in zip((False, True), TITLES, strict=True):
+        first, rest = (
+            mean(pairs, pairs.index.get_level_values(0), regression)
+            for pairs in (table.loc[regression, FIELD], table.loc[regression, MORE])
         )
-        show(pd.DataFrame(figures), list(records), ["coverage", "70% or more"])
+        overall = mean(first.dropna(axis=1), lambda _: MEAN, regression)
+        yield shown(pd.concat([first, overall, rest]), title, 1 + regression)
 
 
-if __name__ == "__main__":
-    main()
+def left_out(folders: Folders) -> Iterator[pd.DataFrame]:
+    """The start on the kept trials, and one that was learnt without the task's set."""
+    every = recorded(folders.records)
+    for regression, title in zip((False, True), TITLES, strict=True):
+        records = [record for record in every if record.pair.regression == regression]
+        table = pd.DataFrame(map(grades_of, records))
+        table.insert(2, "Left out", learn.left_out(learn.pools_of(records)))
+        about = pd.DataFrame([(r.family, r.set) for r in records], columns=["family", "set"])
+        rows = []
+        for name, families in ROWS[regression].items():
+            own = about.family.isin(families)
+            by_set = mean(table[own], about.set[own], regression)
+            rows.append(mean(by_set, [name] * len(by_set), regression).assign(Tasks=own.sum()))
+        yield shown(pd.concat(rows), title, 1 + regression)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from field import FieldPair
+
+from benchmarks.field import FieldPair
 
 Cut = Callable[[FieldPair, np.random.Generator], FieldPair | None]
 FEWEST_ROWS = 12

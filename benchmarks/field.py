@@ -1,7 +1,8 @@
 """Real pairs from hospitals, instruments and sensors, and what plain scikit-learn reaches on them.
 
-The data is a folder with tasks.csv and a parquet file for each domain of each set; docs/data.md
-names the sets and their authors.
+The data folder has `field/`, `more/` and `media/`. Each has SET/DOMAIN.parquet, whose label column
+is `label`, and a tasks.csv with the columns set,task,source,target,paired. docs/figures.md names
+the sets and their authors.
 """
 
 import warnings

@@ -1,24 +1,22 @@
 """Learns `auto`'s start and the weights of its choice from the pools that records.py keeps.
 
-It learns from all sets and writes raydax/spec/learnt.json; then it judges that whole procedure on
-sets that it did not learn from. Run verdict.py afterwards, which adds the estimate's weights.
+`learn` fits them on all sets, and writes raydax/spec/learnt.json. Run `learn-estimate` afterwards.
 """
 
-import argparse
 import itertools
 import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from records import CACHE, WHOLE, Record, auto_space, candidates, recorded, show, write
 from scipy import optimize, special
 
+from benchmarks.page import Folders
+from benchmarks.records import KINDS, WHOLE, Record, auto_space, candidates, recorded, write
 from raydax.choosing import blends, ensembles, readings
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.selection import choose, scores_of
@@ -41,6 +39,8 @@ POINTS, WORST = 20, -30
 # In points: of all the pool's time; of straying from the pool's vote; of a seat in that vote.
 PRICES = {False: (2, 25, 1), True: (0.3, 0, 1)}
 SHARPNESS, SHRINKAGE = 2.5, 0.1
+# The sets are dealt into so many groups, and each is left out in turn.
+FOLDS = 7
 
 
 def chosen_by(
@@ -50,11 +50,6 @@ def chosen_by(
     predictions = np.stack([record.trials[number].predictions[0] for number in choice.members])
     joint = combine(predictions, record.pair.regression)[0]
     return record.grade(joint + choice.offset if choice.offset else joint)
-
-
-def preferred_by_the_others(means: pd.DataFrame) -> dict[str, Any]:
-    """For each set (a row), the column with the best mean over the other sets."""
-    return {name: means.drop(index=name).mean().idxmax() for name in means.index}
 
 
 def in_points(grades: Any, regression: bool) -> np.ndarray:
@@ -231,35 +226,26 @@ def graded(pool: Judged, rule: dict[str, Any]) -> float:
     return chosen_by(pool.record.starting(rule[start_key(pool)]), rule["blend"], rule["reading"])
 
 
-def left_out(pools: list[Judged], folds: int) -> np.ndarray:
+def pools_of(records: list[Record]) -> list[Judged]:
+    every = range(len(candidates(records[0].pair.regression)[0]))
+    return [Judged(record.starting(every)) for record in records]
+
+
+def left_out(pools: list[Judged]) -> np.ndarray:
     """Each record's grade, by what was learnt from other sets alone."""
-    sets = np.unique([pool.record.set for pool in pools], return_inverse=True)[1]
+    groups = np.unique([pool.record.set for pool in pools], return_inverse=True)[1] % FOLDS
     grades = np.zeros(len(pools))
-    for unseen in (sets % folds == fold for fold in np.unique(sets % folds)):
+    for unseen in (groups == group for group in np.unique(groups)):
         rule = learn(list(itertools.compress(pools, ~unseen)))
         grades[unseen] = [graded(pool, rule) for pool in itertools.compress(pools, unseen)]
     return grades
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, default=CACHE)
-    parser.add_argument("--folds", type=int, default=7, help="The sets are dealt into so many.")
-    options = parser.parse_args()
-    records, stored = recorded(options.cache), json.loads(FILE.read_bytes())
-    for regression, kind in enumerate(("classes", "quantities")):
-        listed = candidates(bool(regression))[0]
-        records_of_kind = (record for record in records if record.pair.regression == regression)
-        pools = [Judged(record.starting(range(len(listed)))) for record in records_of_kind]
-        rule = learn(pools)
+def learn_start(folders: Folders) -> None:
+    records, stored = recorded(folders.records), json.loads(FILE.read_bytes())
+    for regression, kind in zip((False, True), KINDS, strict=True):
+        pools = pools_of([record for record in records if record.pair.regression == regression])
+        rule, listed = learn(pools), candidates(regression)[0]
         starts = {key: [listed[n] for n in rule[key][1:]] for key in map(start_key, pools)}
         stored[kind] |= rule | starts
-        write(stored)
-        table = pd.DataFrame({"all sets": [graded(pool, rule) for pool in pools]})
-        if options.folds:
-            table["left out"] = left_out(pools, options.folds)
-        show(table, [pool.record for pool in pools])
-
-
-if __name__ == "__main__":
-    main()
+    write(stored)

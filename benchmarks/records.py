@@ -1,28 +1,28 @@
 """Every candidate for `auto`'s start on every pair that we have, kept for the other benchmarks.
 
-Run it once for each core: a pair that one process has begun is left to it, and no trial is redone.
+Run `record` once for each core: a pair that one process has begun is left to it, and no trial is
+redone.
 """
 
-import argparse
 import contextlib
 import itertools
 import json
 import pickle
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from cuts import CUTS
-from field import FieldPair, as_pair, field_pairs, further_pairs
 from filelock import FileLock, Timeout
-from shifts import FAMILIES
 
+from benchmarks.cuts import CUTS
+from benchmarks.field import FieldPair, as_pair, field_pairs, further_pairs
+from benchmarks.page import Folders
+from benchmarks.shifts import FAMILIES
 from raydax.choosing.outcome import Outcome, conclude
 from raydax.data.dataset import Dataset
 from raydax.engine.inputs import Reader
@@ -46,7 +46,6 @@ from raydax.trials.running import run_trials
 from raydax.trials.scores import SPECTRA
 from raydax.trials.task import Task
 
-CACHE = Path("runs/records")
 FIELD, MORE, MEDIA, MADE_NARROW = "field", "more", "media", "made-narrow"
 # The pairs that tasks.csv does not list, whole and narrow. They are many, so they keep few rows.
 EVERY, EVERY_NARROW, FEW_ROWS = "every", "every-narrow", 300
@@ -207,12 +206,13 @@ def _unsearched(family: str, whole: FieldPair, data: Dataset) -> Record:
     return Record(*about, task, problem.pairs[names], {}, 0.0, whole.place, whole.spread)
 
 
-def recorded(cache: Path = CACHE, *families: str) -> list[Record]:
-    """Those of these families, or all. One that has a pool gets `auto`'s start as its trials."""
+def recorded(cache: Path, *families: str) -> list[Record]:
+    """Those of these families, or all, with `auto`'s start as their trials."""
     patterns = (f"{family} *.pickle" for family in families or ["*"])
     files = (file for pattern in patterns for file in sorted(cache.glob(pattern)))
-    records = (Record(**pickle.loads(file.read_bytes())) for file in files)
-    return [record.as_started() if record.pool else record for record in records]
+    if not (records := [Record(**pickle.loads(file.read_bytes())) for file in files]):
+        raise SystemExit(f"{cache} has no records: run `python -m benchmarks record` first.")
+    return [record.as_started() for record in records]
 
 
 def write(learnt: dict[str, dict[str, Any]]) -> None:
@@ -222,39 +222,13 @@ def write(learnt: dict[str, dict[str, Any]]) -> None:
     atomic_write(FILE, f"{flat}\n".encode())
 
 
-def show(table: pd.DataFrame, records: list[Record], plain: Sequence[str] = ()) -> None:
-    """Means of a row for each record. For quantities they are geometric, but in `plain` columns."""
-    ratios = list(table.columns.difference(plain)) if records[0].pair.regression else []
-    table = table.assign(**{name: np.log(table[name]) for name in ratios})
-    about = pd.DataFrame([(r.family, r.set) for r in records], columns=["family", "set"])
-    by_set = table.groupby([about.family, about.set]).mean()
-    views = {
-        "By set": by_set[by_set.index.isin([*WHOLE, "narrow"], "family")],
-        "By family, sets counting alike": by_set.groupby("family").mean(),
-        "By task, of real data or not": table.groupby(about.family.isin(REAL)).mean(),
-    }
-    for title, means in views.items():
-        means = means.assign(**{name: np.exp(means[name]) for name in ratios})
-        print(f"\n{title}\n{means.round(2).to_string()}")
-    print(about.groupby("family").size().to_dict(), flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path, required=True)
-    parser.add_argument("--families", default=",".join([*REAL, *FAMILIES, MADE_NARROW]))
-    parser.add_argument("--cache", type=Path, default=CACHE)
-    options = parser.parse_args()
-    for family in options.families.split(","):
-        for whole, data in pairs_of(family, options.data_dir):
-            file = options.cache / f"{family} {whole.set} {whole.name}.pickle"
+def record(folders: Folders) -> None:
+    for family in (*REAL, *FAMILIES, MADE_NARROW):
+        for whole, data in pairs_of(family, folders.data):
+            file = folders.records / f"{family} {whole.set} {whole.name}.pickle"
             with contextlib.suppress(Timeout), FileLock(f"{file}.lock", blocking=False):
                 stored = file.exists() and Record(**pickle.loads(file.read_bytes()))
-                record = stored or _unsearched(family, whole, data())
-                if added := record.fill_pool():
-                    atomic_write(file, pickle.dumps(vars(record)))
+                kept = stored or _unsearched(family, whole, data())
+                if added := kept.fill_pool():
+                    atomic_write(file, pickle.dumps(vars(kept)))
                     print(f"{file.stem}: {added} trials", flush=True)
-
-
-if __name__ == "__main__":
-    main()

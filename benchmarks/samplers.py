@@ -1,20 +1,17 @@
-"""What the trials after a search's start are worth: the figures of docs/search.md.
+"""What the trials after a search's start are worth."""
 
-office: each sampler at equal cost, for t, γ, μ and dimension on Office-Caltech10.
-headline: a single method's ensemble, against its best-scored trial and its default.
-more: three times the default trials. pruning: what dropping hopeless trials saves and costs.
-"""
-
-import argparse
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from records import FEW_ROWS, FIELD, MORE, real_pairs, searched
 
+from benchmarks.choosing import TITLES
+from benchmarks.page import MEAN, Folders, mean, shown
+from benchmarks.records import FEW_ROWS, FIELD, MORE, real_pairs, searched
 from raydax.choosing.outcome import Outcome, conclude
 from raydax.engine.inputs import readers_of
 from raydax.engine.problem import read_problem
@@ -47,71 +44,70 @@ def studied(space: Space, task: Task, pair: Pair, trials: int, executor: InProce
 
 
 def grades_of(outcome: Outcome) -> dict[str, float]:
-    return {name: np.mean(chosen.grades) for name, chosen in outcome.selections.items()}
+    return {f"`{name}`": np.mean(chosen.grades) for name, chosen in outcome.selections.items()}
 
 
-def office(data_dir: Path) -> Iterator[dict]:
-    whole = load_space("cascaded-gca3")
+def samplers(folders: Folders) -> Iterator[pd.DataFrame]:
+    """Each at equal cost, for t, γ, μ and dimension on Office-Caltech10."""
+    whole, rows = load_space("cascaded-gca3"), []
     parameters = whole.default() | {name: whole.parameters[name] for name in SEARCHED}
-    for task, pair in pairs_of(OFFICE, data_dir):
+    for task, pair in pairs_of(OFFICE, folders.data):
         executor = InProcess()
         for sampler in ("tpe", "random", "qmc"):
             space = Space(parameters=parameters, sampler=sampler)
             outcome = studied(space, task, pair, OFFICE_TRIALS, executor)
             score = 100 * max(outcome.objective_values.values())
-            yield {"by": sampler, "score": score} | grades_of(outcome)
+            rows.append({"by": f"`{sampler}`", "100 × the best score": score} | grades_of(outcome))
+    yield shown(mean(pd.DataFrame(rows), "by"), "Sampler")
 
 
-def headline(data_dir: Path) -> Iterator[dict]:
+def ensembles(folders: Folders) -> Iterator[pd.DataFrame]:
+    """A single method's ensemble, against its best-scored trial and its default."""
+    rows = []
     for data in ("digits", OFFICE):
-        for task, pair in pairs_of(data, data_dir):
+        for task, pair in pairs_of(data, folders.data):
             executor = InProcess()
             for method in METHODS:
                 outcome = studied(load_space(method), task, pair, DEFAULT_TRIALS, executor)
-                yield {"by": f"{data} {method}"} | grades_of(outcome)
+                rows.append({"by": f"`{method}`"} | grades_of(outcome))
+    table = mean(pd.DataFrame(rows), "by")
+    yield shown(pd.concat([table, mean(table, lambda _: MEAN)]), "Method")
 
 
-def more(data_dir: Path) -> Iterator[dict]:
+def more_trials(folders: Folders) -> Iterator[pd.DataFrame]:
     """On each listed pair, cut to few rows. A search's first trials are those of a shorter one."""
-    for pair, _ in (pair for family in (FIELD, MORE) for pair in real_pairs(family, data_dir)):
+    rows: dict[tuple[bool, str], list[dict]] = defaultdict(list)
+    for pair, _ in (pair for family in (FIELD, MORE) for pair in real_pairs(family, folders.data)):
         budgets = {"auto": load_space("auto").trials} | ({} if pair.regression else {"coral": 28})
         for method, trials in budgets.items():
             about = FIELD, pair.set, pair.name, pair.thinned(FEW_ROWS).dataset()
-            record, row = searched(*about, methods=[method], trials=3 * trials), {}
+            record, row = searched(*about, methods=[method], trials=3 * trials), {"set": pair.set}
             record.spread, objective = pair.spread, load_space(method).objective_given(None)
-            for name, count in {
-                "start": trials - 4,
-                "default": trials,
-                "thrice": 3 * trials,
-            }.items():
+            for name, count in {"Fewer": trials, "Three times as many": 3 * trials}.items():
                 first = {n: trial for n, trial in record.trials.items() if n < count}
                 (outcome,) = conclude(method, objective, [(record.pair, first)])
                 row[name] = record.grade(outcome.prediction().values[0])
-            yield {"by": f"{method} {pair.set}"} | row
+            rows[pair.regression, f"`{method}`, {trials} trials"].append(row)
+    tables = []
+    for (regression, name), pairs in sorted(rows.items()):
+        by_set = mean(pd.DataFrame(pairs).set_index("set"), "set", regression)
+        gains = by_set.diff(axis=1).iloc[:, 1] * (-1 if regression else 1)
+        title = f"{TITLES[regression]}; {name}"
+        table = mean(by_set, [title] * len(by_set), regression)
+        table["The worst set's loss"] = max(0.0, -gains.min())
+        tables.append(shown(table, "Trials", 1 + regression))
+    yield pd.concat(tables)
 
 
-def pruning(data_dir: Path) -> Iterator[dict]:
-    for task, pair in pairs_of("digits", data_dir, protocol="sampled"):
+def pruning(folders: Folders) -> Iterator[pd.DataFrame]:
+    """What dropping hopeless trials saves and costs."""
+    rows = []
+    for task, pair in pairs_of("digits", folders.data, protocol="sampled"):
         for prunes in (False, True):
             conventions = task.conventions.model_copy(update={"prunes": prunes})
             start, own = time.process_time(), replace(task, conventions=conventions)
             outcome = studied(load_space("gca1"), own, pair, 60, InProcess())
-            pruned = sum(not trial.complete for trial in outcome.trials.values())
-            row = {"by": prunes, "seconds": time.process_time() - start, "pruned": pruned}
-            yield row | grades_of(outcome)
-
-
-def main() -> None:
-    measurements = {each.__name__: each for each in (office, headline, more, pruning)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measurement", choices=measurements)
-    parser.add_argument("--data-dir", type=Path, required=True)
-    options, rows = parser.parse_args(), []
-    for row in measurements[options.measurement](options.data_dir):
-        print(row, flush=True)
-        rows.append(row)
-    print(pd.DataFrame(rows).groupby("by").mean().round(2).to_string())
-
-
-if __name__ == "__main__":
-    main()
+            row = {"by": "With" if prunes else "Without", "CPU (s)": time.process_time() - start}
+            row["Pruned"] = sum(not trial.complete for trial in outcome.trials.values())
+            rows.append(row | grades_of(outcome))
+    yield shown(mean(pd.DataFrame(rows), "by"), "Pruning")

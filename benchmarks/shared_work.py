@@ -1,103 +1,76 @@
-"""What trials gain by sharing work, in CPU time on one thread, on Office-Caltech10 (sampled).
+"""raydax against textbook code, in CPU time on one thread, from amazon to caltech."""
 
-The data comes from RAYDAX_DATA or the cache.
-"""
-
-import argparse
-import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import textbook
-from threadpoolctl import threadpool_limits
+import pandas as pd
 
+from benchmarks import textbook
+from benchmarks.page import Folders, of_rows
+from benchmarks.textbook_pairwise import plain_fit
 from raydax.data.benchmarks import load_benchmark
+from raydax.data.dataset import Domain
 from raydax.engine.studies.driver import InProcess, drive
 from raydax.engine.studies.study import Lane, Study
+from raydax.methods.learners import RBFSVM
 from raydax.methods.memo import Memo
-from raydax.spec.space import Space, load_space
+from raydax.methods.projections import DIP, SIE
+from raydax.methods.scaling import Scaler
+from raydax.spec.space import load_space
+from raydax.trials.records import Trial
 from raydax.trials.running import run_trials
 from raydax.trials.task import Task, make_task, numbered
 
-DATA = load_benchmark("office-caltech10", None)
+Row = tuple[str, str, float, float]
 
 
-def task_of(source: str, target: str) -> Task:
-    domain = DATA.domains[source]
-    labels = numbered(domain.labels, regression=False)[1]
-    options = {"scaling": "domain", "protocol": "sampled", "name": source}
-    per_class = DATA.per_class.get(source, 20)
-    features = DATA.domains[target].features
-    return make_task(domain.features, labels, features, per_class=per_class, **options)
-
-
-def timed(function: Callable, *arguments: Any) -> tuple[float, Any]:
+def timed(function: Callable, *arguments: Any, **keywords: Any) -> tuple[float, Any]:
     start = time.process_time()
-    result = function(*arguments)
+    result = function(*arguments, **keywords)
     return time.process_time() - start, result
 
 
-def compare(name: str, task: Task, seconds: float, trials: list) -> None:
-    runs = [timed(textbook.trial, task, trial.setting) for trial in trials]
-    plain = sum(spent for spent, _ in runs)
-    same = np.mean([ours.predictions[0] == run[1] for ours, run in zip(trials, runs, strict=True)])
-    print(
-        f"{name}: {1000 * seconds / len(trials):.1f} ms a trial, textbook "
-        f"{1000 * plain / len(trials):.0f} ms, {plain / seconds:.1f}×; "
-        f"{same:.2%} of the predictions are the same"
-    )
+def row(plain: float, ours: float, same: np.ndarray) -> Row:
+    return f"{1000 * plain:,.0f}", f"{1000 * ours:,.0f}", plain / ours, 100 * np.mean(same)
 
 
-def further() -> None:
-    task, memo, default = task_of("amazon", "caltech"), Memo(), load_space("gca1").default()
+def against_textbook(task: Task, seconds: float, trials: list[Trial]) -> Row:
+    spent, said = zip(*(timed(textbook.trial, task, t.setting) for t in trials), strict=True)
+    same = np.equal(said, [trial.predictions[0] for trial in trials])
+    return row(np.mean(spent), seconds / len(trials), same)
+
+
+def gca_rows(source: Domain, target: Domain) -> Iterator[tuple[str, Row]]:
+    labels = numbered(source.labels, regression=False)[1]
+    options = {"scaling": "domain", "protocol": "sampled", "name": source.name, "per_class": 20}
+    task = make_task(source.features, labels, target.features, **options)
+    memo, default = Memo(), load_space("gca1").default()
     run_trials(task, [(0, default)], "product", memo)
-    for name, values in {"t": (0.2, 0.4, 0.6, 0.8), "C": (0.1, 0.3, 3.0, 10.0)}.items():
-        settings = list(enumerate(default | {name: value} for value in values))
-        compare(f"Another {name}", task, *timed(run_trials, task, settings, "product", memo))
+    settings = list(enumerate(default | {"t": t} for t in (0.2, 0.4, 0.6, 0.8)))
+    further = timed(run_trials, task, settings, "product", memo)
+    yield "A further trial of `gca1`, with another t", against_textbook(task, *further)
+    lane = Lane(task)
+    study = Study("study", load_space("cascaded-gca3"), "product", 28, 0, [lane])
+    whole = timed(drive, [study], InProcess())[0], list(lane.trials.values())
+    yield "A trial of a whole study of `cascaded-gca3`", against_textbook(task, *whole)
 
 
-def study() -> None:
-    lane = Lane(task_of("amazon", "caltech"))
-    studies = [Study("study", load_space("cascaded-gca3"), "product", 50, 0, [lane])]
-    seconds, _ = timed(drive, studies, InProcess())
-    compare("A cascaded-gca3 study", lane.task, seconds, list(lane.trials.values()))
-
-
-def batches() -> None:
-    """Costly parameters drawn once a batch, or afresh for each trial, for the same time."""
-    space = load_space("cascaded-gca3")
-    all_cheap = {
-        name: [form.model_copy(update={"cheap": True}) for form in forms]
-        for name, forms in space.parameters.items()
-    }
-    tasks = {pair: task_of(*pair) for pair in itertools.permutations(DATA.domains, 2)}
-
-    def searched(space: Space, trials: int, seed: int) -> list[list]:
-        lanes = {pair: Lane(task) for pair, task in tasks.items()}
-        drive(
-            [Study(str(p), space, "product", trials, seed, [lanes[p]]) for p in lanes], InProcess()
+def pairwise_rows(source: Domain, target: Domain) -> Iterator[tuple[str, Row]]:
+    scaler = Scaler("domain").fit(source.features, X_target=target.features)
+    Xs, Xt = scaler.transform(source.features, "source"), scaler.transform(target.features)
+    for adapter in (SIE(20), DIP(20)):
+        plain, basis = timed(plain_fit, adapter, Xs, Xt)
+        ours, _ = timed(adapter.fit, Xs, X_target=Xt)
+        said = (
+            RBFSVM(one_vs_rest=True).fit(Xs @ B, source.labels).predict(Xt @ B)
+            for B in (basis, adapter.basis_)
         )
-        return [[lane.trials[n] for n in range(trials)] for lane in lanes.values()]
-
-    for seed in range(2):
-        batched = searched(space, 48, seed)
-        afresh = searched(Space(parameters=all_cheap), 24, seed)
-        for place, (ours, theirs) in enumerate(zip(batched, afresh, strict=True)):
-            spent = [np.cumsum([trial.seconds for trial in trials]) for trials in (ours, theirs)]
-            allowed = min(spent[0][-1], spent[1][-1])
-            batched[place] = ours[: np.searchsorted(spent[0], allowed, "right")]
-            afresh[place] = theirs[: np.searchsorted(spent[1], allowed, "right")]
-        for name, studies in {"once a batch": batched, "each trial": afresh}.items():
-            top = np.mean([max(trial.scores["product"] for trial in trials) for trials in studies])
-            count = np.mean(list(map(len, studies)))
-            print(f"Seed {seed}, {name}: {count:.0f} trials, best score {top:.4f}")
+        yield f"A fit of {type(adapter).__name__}", row(plain, ours, np.equal(*said))
 
 
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (further, study, batches)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    with threadpool_limits(1):
-        parts[parser.parse_args().part]()
+def shared_work(folders: Folders) -> Iterator[pd.DataFrame]:
+    pair = load_benchmark("office-caltech10", folders.data).pair("amazon", "caltech")
+    rows = dict([*gca_rows(*pair), *pairwise_rows(*pair)])
+    yield of_rows(rows, "Work", "Textbook (ms)", "raydax (ms)", "Ratio", "Same predictions (%)")

@@ -1,33 +1,32 @@
 """What five standards give on the paired sets, and what `transform` gives a user's own model.
 
-    python benchmarks/standards.py --data-dir DATA
-    python benchmarks/standards.py --without runs/records
-
 Errors are over that of the whole target's median, as geometric means of each set's pairs.
-`--without` gives no standards, and prints accuracies on the sets of classes that records.py
-has searched.
 """
 
-import argparse
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from field import FieldPair, linear
-from records import Record, recorded
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
+from benchmarks.field import FieldPair, linear
+from benchmarks.page import Folders, mean, shown
+from benchmarks.records import Record, recorded
 from raydax import AutoAdapter
 from raydax.assessment.correction import FEWEST_ROWS, MOST_CELLS, MOST_ROWS
 from raydax.assessment.signs import adapts
 from raydax.correcting.by_predictions import learnt_transfer
 from raydax.geometry.moments import spread_rows
 from raydax.geometry.transfers import kennard_stone
+
+STANDARDS = 5
+# How the specimens are halved. Only the first way shaped the defaults.
+SEEDS = 0, 7
+CUTS = {"field": "Whole", "narrow": "One class", "same-narrow": "One class, with no shift"}
 
 
 def paired_sets(root: Path, seed: int) -> Iterator[tuple[FieldPair, pd.DataFrame]]:
@@ -46,39 +45,35 @@ def paired_sets(root: Path, seed: int) -> Iterator[tuple[FieldPair, pd.DataFrame
             yield pair, theirs.iloc[a]
 
 
-def with_standards(whole: FieldPair, twins: pd.DataFrame, count: int) -> Iterator[dict]:
-    rows = kennard_stone(whole.X.to_numpy(float), count)
-    standards = whole.X.iloc[rows], twins.iloc[rows]
-    ridge = make_pipeline(StandardScaler(), linear(True)).fit(whole.X.astype(float), whole.y)
-    pls = GridSearchCV(PLSRegression(scale=False), {"n_components": range(1, 16)})
-    own = {"ridge": ridge, "PLS": pls.fit(whole.X.astype(float), whole.y)}
+def with_standards(whole: FieldPair, twins: pd.DataFrame) -> dict:
+    rows = kennard_stone(whole.X.to_numpy(float), STANDARDS)
+    standards, Xt = (whole.X.iloc[rows], twins.iloc[rows]), whole.X_target.astype(float)
     top = whole.y_target >= np.quantile(whole.y_target, 2 / 3)
-    for target, kept in {"whole": slice(None), "highest third": top}.items():
-        Xt, truth = whole.X_target[kept].astype(float), whole.y_target[kept]
-        model = AutoAdapter(task="regression").fit(
-            whole.X, whole.y, X_target=Xt, standards=standards
-        )
-        corrected = {
-            "offset": Xt + (standards[0] - standards[1]).mean(),
-            "transform": model.transform(Xt),
-        }
-        said = {"raydax": model.predict(Xt)}
-        said |= {
-            f"{name}, {how}": own[name].predict(X) for name in own for how, X in corrected.items()
-        }
-        errors = {name: np.abs(values - truth).mean() for name, values in said.items()}
-        _, low, high = model.estimate_
-        table = model.model_.predict_table(Xt)
-        print(
-            f"{whole.set} {whole.name}, {target}: {errors['raydax'] / whole.spread:.2f}",
-            f"({low / whole.spread:.2f} to {high / whole.spread:.2f}), {model.verdict_},",
-            f"{np.mean((table.low <= truth) & (truth <= table.high)):.0%} inside their intervals,",
-            model.model_.summary["correction"]["name"],
-            flush=True,
-        )
-        yield {"target": target, "set": whole.set} | {
-            n: e / whole.spread for n, e in errors.items()
-        }
+    model, for_top = (
+        AutoAdapter(task="regression").fit(whole.X, whole.y, X_target=X, standards=standards)
+        for X in (Xt, Xt[top])
+    )
+    errors = {"raydax": model.predict(Xt) - whole.y_target}
+    errors["Highest third"] = for_top.predict(Xt[top]) - whole.y_target[top]
+    offset = (standards[0] - standards[1]).mean()
+    corrected = {"offset": Xt + offset, "`transform`": model.transform(Xt)}
+    own = {
+        "Ridge": make_pipeline(StandardScaler(), linear(True)),
+        "PLS": GridSearchCV(PLSRegression(scale=False), {"n_components": range(1, 16)}),
+    }
+    for name, regressor in own.items():
+        predict = regressor.fit(whole.X.astype(float), whole.y).predict
+        errors |= {f"{name}, {how}": predict(X) - whole.y_target for how, X in corrected.items()}
+    relative = {name: np.abs(values).mean() / whole.spread for name, values in errors.items()}
+    return {"set": f"`{whole.set}`"} | relative
+
+
+def standards(folders: Folders) -> Iterator[pd.DataFrame]:
+    halvings = []
+    for seed in SEEDS:
+        pairs = pd.DataFrame(with_standards(*each) for each in paired_sets(folders.data, seed))
+        halvings.append(shown(mean(pairs.set_index("set"), "set", True), "Relative error", 2))
+    yield halvings[0] + " (" + halvings[1] + ")"
 
 
 def without_standards(record: Record) -> dict:
@@ -94,35 +89,12 @@ def without_standards(record: Record) -> dict:
     )
     z = StandardScaler().fit(Xs).transform
     model = linear(False).fit(z(Xs), task.labels)
-    given = {"uncorrected": z(Xt), "standardised": scale(Xt), "transform": z(transfer.apply(Xt))}
+    given = {"Uncorrected": z(Xt), "Standardised": scale(Xt), "`transform`": z(transfer.apply(Xt))}
     grades = {name: record.grade(model.predict(Z)) for name, Z in given.items()}
-    return {"target": record.family, "set": record.set} | grades
+    return {"target": CUTS[record.family], "set": record.set} | grades
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path)
-    parser.add_argument("--standards", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=0, help="Which halves the two sides take.")
-    parser.add_argument("--sets", default="corn,tablets,sugarcane_nir")
-    parser.add_argument("--without", type=Path, metavar="RECORDS")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    if options.without:
-        records = recorded(options.without, "field", "narrow", "same-narrow")
-        table = pd.DataFrame([without_standards(r) for r in records if not r.pair.regression])
-        means = table.groupby(["target", "set"]).mean()
-        print(means.round(1).to_string(), means.groupby("target").mean().round(1), sep="\n")
-        return
-    sets = (
-        each
-        for each in paired_sets(options.data_dir, options.seed)
-        if each[0].set in options.sets.split(",")
-    )
-    table = pd.DataFrame([row for each in sets for row in with_standards(*each, options.standards)])
-    means = np.log(table.set_index(["set", "target"])).groupby(["set", "target"]).mean()
-    print(np.exp(means).round(3).to_string())
-
-
-if __name__ == "__main__":
-    main()
+def transform(folders: Folders) -> Iterator[pd.DataFrame]:
+    records = (r for r in recorded(folders.records, *CUTS) if not r.pair.regression)
+    by_set = mean(pd.DataFrame(map(without_standards, records)), ["target", "set"])
+    yield shown(mean(by_set, "target"), "Accuracy (%), by target")

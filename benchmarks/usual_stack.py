@@ -4,9 +4,9 @@ A study for each domain pair. A trial scores (reg, C) by 5-fold cross-validation
 source. `whole_search.py` times this against raydax. It needs `ray[tune]` and skada.
 """
 
-import argparse
 import itertools
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -69,11 +69,7 @@ def tuned(pairs: list[tuple[Domain, Domain]], trials: int, cores: int) -> None:
     print(f"{time.perf_counter() - start:.1f} s tuning")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=50)
-    parser.add_argument("--pairs", type=int, default=12)
-    options = parser.parse_args()
+def main(count: int, trials: int) -> None:
     domains, cores = load_benchmark("office-caltech10", None).domains, joblib.cpu_count()
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
         # The cluster that raydax starts. Ray reads the variables as it is imported.
@@ -83,9 +79,9 @@ def main() -> None:
 
         with ray.init(**init):
             # Every third pair has each domain once as its source.
-            pairs = list(itertools.permutations(domains.values(), 2))[:: 12 // options.pairs]
-            tuned(pairs, options.trials, cores)
+            pairs = list(itertools.permutations(domains.values(), 2))[:: 12 // count]
+            tuned(pairs, trials, cores)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

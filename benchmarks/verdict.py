@@ -1,20 +1,20 @@
 """How well the estimate, the verdict and the alarms do, on the trials that records.py keeps.
 
-The estimate's weights are fitted anew with each set left out, and judged on that set. Those fitted
-on all sets are written into raydax/spec/learnt.json.
+`learn-estimate` fits the estimate's weights on all sets, and writes raydax/spec/learnt.json.
+`verdict` judges each set by weights that were fitted without it.
 """
 
-import argparse
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from records import CACHE, FIELD, KINDS, MORE, REAL, Record, recorded, write
 from scipy import optimize
 
+from benchmarks.page import Folders, of_rows, shown
+from benchmarks.records import FIELD, KINDS, MORE, REAL, Record, recorded, write
 from raydax.assessment import level
 from raydax.assessment.estimate import Taught, estimate
 from raydax.assessment.signs import Signs, first_draw, signs_of
@@ -47,6 +47,7 @@ WIDTHS = {
 }
 # The families on which other metrics, labels and false alarms are judged too.
 WHOLE = FIELD, MORE, "office", "reviews", "no-shift", "harmful", "tables", "regression"
+OTHER_METRICS = {"balanced-accuracy": "Balanced accuracy", "f1": "F1", "auc": "AUC"}
 # More of the source's accuracy would promise too much on the hardest tasks.
 MIDDLE = {False: (0, 0.25), True: (None, 0)}
 
@@ -142,13 +143,10 @@ def judged(
     unit = truth / 100 if metric.regression and metric.sign < 0 else 1
     return {
         "family": record.family,
-        "name": f"{record.set} {record.name}",
         "metric": metric.name,
         "labels": labels,
         "taught": teach,
-        "truth": truth,
         "grade": record.grade(predicted.values),
-        **found.figure._asdict(),
         "miss": abs(value - truth) / unit,
         "holds": 100.0 * (low - 1e-9 <= truth <= high + 1e-9),
         "width": (high - low) / unit,
@@ -160,9 +158,6 @@ def estimates(cases: list[Case]) -> pd.DataFrame:
     rows = []
     for regression in (False, True):
         kind = [case for case in cases if case.regression == regression]
-        learnt = json.loads(FILE.read_bytes())
-        learnt[KINDS[regression]]["estimate"] = fitted(kind)._asdict()
-        write(learnt)
         metrics = [metric for metric in METRICS.values() if metric.regression == regression]
         for name in sorted({case.record.set for case in kind}):
             weights = fitted([case for case in kind if case.record.set != name])
@@ -170,75 +165,72 @@ def estimates(cases: list[Case]) -> pd.DataFrame:
                 rows.append(judged(case, metrics[0], weights))
                 if case.record.family not in WHOLE:
                     continue
-                rows += [judged(case, metric, weights) for metric in metrics[1:]]
-                rows += [judged(case, metrics[0], weights, labels) for labels in (10, 20)]
+                rows += [judged(case, m, weights) for m in metrics if m.name in OTHER_METRICS]
+                rows.append(judged(case, metrics[0], weights, 10))
                 rows.append(judged(case, metrics[0], weights, 10, teach=True))
     return pd.DataFrame(rows)
 
 
-def alarms(record: Record) -> list[dict]:
-    """With no shift: half of the target stands for it, and new files come from the other half."""
+def false_alarms(record: Record) -> tuple[float, float]:
+    """In percent, with no shift: 30 new rows that draw a warning, and rows marked unfamiliar."""
     source, rng = record.task.source, np.random.default_rng(0)
     encoder = TableEncoder(tuple(Numbers(f"x{i}") for i in range(source.shape[1])))
     seen, fresh = np.array_split(rng.permutation(record.task.target), 2)
     known = remembered(source, record.task.labels, seen, Sample.of(seen, encoder, {}))
-    files = {"1": fresh[:1], "5": fresh[-5:], "30": fresh[:30], "all": fresh}
     one, other = np.array_split(rng.permutation(len(source)), 2)
     halves = territory(source[one], record.task.labels[one], source[other])
-    marked = 100 * unfamiliar(source[other], halves).mean()
-    return [
-        {"rows": size, "drift": 100.0 * bool(drift(rows, {}, encoder, known)), "unfamiliar": marked}
-        for size, rows in files.items()
+    warned = bool(drift(fresh[:30], {}, encoder, known))
+    return 100.0 * warned, 100 * unfamiliar(source[other], halves).mean()
+
+
+def checks(cases: list[Case]) -> pd.DataFrame:
+    inside = [
+        np.mean(np.abs(case.predicted.values - case.record.truth) <= case.predicted.half_widths)
+        for case in cases
+        if case.regression and case.record.family in REAL
     ]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, default=CACHE)
-    parser.add_argument("--csv", type=Path, help="Write each task's figures here.")
-    options = parser.parse_args()
-    records = recorded(options.cache)
-    cases = [Case.of(record) for record in records]
-    table = estimates(cases)
-    if options.csv:
-        table.to_csv(options.csv, index=False)
-    means = {"tasks": ("miss", "size")} | {k: (k, "mean") for k in ("miss", "holds", "width")}
-    plain = table[table.metric.isin(["accuracy", "error"])]
-    free = plain[plain.labels == 0]
-    parts = {
-        "By metric": table[(table.labels == 0) & table.family.isin(WHOLE)].groupby(
-            "metric", sort=False
-        ),
-        "By labels": plain[plain.family.isin(WHOLE)].groupby(["metric", "taught", "labels"]),
-        "On real data or not": free.groupby(["metric", free.family.isin(REAL)]),
-        "By family": free.groupby(["metric", "family"]),
+    strange = [(case.marks, case.record.truth < 0) for case in cases if not case.regression]
+    found = [marks[unknown].mean() for marks, unknown in strange if unknown.mean() > 0.02]
+    alarms = [false_alarms(case.record) for case in cases if case.record.family in WHOLE]
+    warned, marked = np.array(alarms).T
+    shares = {
+        "Quantities that lie inside their row's 90% interval": 100 * np.array(inside),
+        "Rows of a class that the source lacks, marked `unfamiliar`": 100 * np.array(found),
+        "With no shift: rows marked `unfamiliar`": marked,
+        "With no shift: files of 30 rows that draw a warning of drift": warned,
     }
-    for title, groups in parts.items():
-        print(f"\n{title}\n{groups.agg(**means).round(2).to_string()}")
-    for metric, edges in (("accuracy", [0, 65, 80, 90, 100]), ("error", [0, 0.6, 0.9, np.inf])):
-        part = free[free.metric == metric]
-        print(f"\nVerdicts by {metric}\n{pd.crosstab(pd.cut(part.grade, edges), part.verdict)}")
-    marks = pd.DataFrame(
-        (
-            c.record.family,
-            c.record.set,
-            c.record.name,
-            unknown.mean(),
-            c.marks[unknown].sum() / max(unknown.sum(), 1),
-            c.marks[~unknown].mean(),
-        )
-        for c in cases
-        if not c.regression
-        for unknown in [c.record.truth < 0]
-    ).set_axis(["family", "set", "name", "unknown", "of them marked", "of the others"], axis=1)
-    print(f"\nRows of no known class\n{marks[marks.unknown > 0.02].round(2).to_string()}")
-    print(f"Marked where there are none: {marks[marks.unknown == 0]['of the others'].mean():.3f}")
-    whole = [record for record in records if record.family in WHOLE]
-    quiet = pd.DataFrame([row for record in whole for row in alarms(record)])
-    print(f"\nFalse alarms in percent, over {len(whole)} tasks")
-    print(quiet.groupby("rows", sort=False).drift.mean().round(1).to_string())
-    print(f"unfamiliar rows: mean {quiet.unfamiliar.mean():.2f}, most {quiet.unfamiliar.max():.1f}")
+    rows = {name: (len(values), values.mean()) for name, values in shares.items()}
+    return of_rows(rows, "Check", "Tasks", "Mean (%)")
 
 
-if __name__ == "__main__":
-    main()
+def verdict(folders: Folders) -> Iterator[pd.DataFrame]:
+    cases = list(map(Case.of, recorded(folders.records)))
+    table = estimates(cases)
+    free, whole, real = table.labels == 0, table.family.isin(WHOLE), table.family.isin(REAL)
+    parts = {}
+    for metric, title in (("accuracy", "Accuracy"), ("error", "Mean error")):
+        own = table.metric == metric
+        parts[f"{title}, on all real tasks"] = own & free & real
+        parts[f"{title}, on whole targets"] = own & free & whole
+        parts[f"{title}, given ten random labels"] = own & ~free & ~table.taught
+        parts[f"{title}, after teaching ten"] = own & table.taught
+    parts |= {title: table.metric == name for name, title in OTHER_METRICS.items()}
+    rows = {
+        n: (p.sum(), *table.loc[p, ["miss", "holds", "width"]].mean()) for n, p in parts.items()
+    }
+    yield of_rows(rows, "Estimate of", "Tasks", "Mean miss", "Interval holds (%)", "Mean width")
+    graded = table[free & (table.metric == "accuracy")]
+    names = ["Up to 65", "65 to 80", "80 to 90", "Over 90"]
+    counts = pd.crosstab(pd.cut(graded.grade, [-1, 65, 80, 90, 100], labels=names), graded.verdict)
+    yield shown(
+        counts[["good", "check", "poor"]].rename(columns="`{}`".format), "True accuracy (%)"
+    )
+    yield checks(cases)
+
+
+def learn_estimate(folders: Folders) -> None:
+    cases, learnt = list(map(Case.of, recorded(folders.records))), json.loads(FILE.read_bytes())
+    for regression, kind in zip((False, True), KINDS, strict=True):
+        weights = fitted([case for case in cases if case.regression == regression])
+        learnt[kind]["estimate"] = weights._asdict()
+    write(learnt)

@@ -1,18 +1,13 @@
-import importlib
-from pathlib import Path
+import pkgutil
+import re
 
+import pandas as pd
 import pytest
 
-FOLDER = Path(__file__).parents[1] / "benchmarks"
-
-
-@pytest.fixture(autouse=True)
-def _scripts_are_importable(monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
+from benchmarks import BENCHMARKS, STEPS, page, records
 
 
 def test_the_start_is_made_of_candidates_and_begins_with_the_required():
-    records = importlib.import_module("records")
     for regression in (False, True):
         listed, space = records.candidates(regression)[0], records.auto_space(regression)
         assert space.completed(listed[0]) == space.default()
@@ -21,8 +16,11 @@ def test_the_start_is_made_of_candidates_and_begins_with_the_required():
             assert all(setting in listed for setting in start)
 
 
-@pytest.mark.parametrize(
-    "name", ["choosing", "labels", "learn", "rivals", "samplers", "sources", "verdict"]
-)
-def test_the_scripts_that_read_records_find_what_they_import(name):
-    assert callable(importlib.import_module(name).main)
+@pytest.mark.parametrize("function", (STEPS | BENCHMARKS).values())
+def test_a_benchmark_finds_what_it_imports(function):
+    assert callable(pkgutil.resolve_name(f"benchmarks.{function}"))
+
+
+def test_each_benchmark_has_one_place_in_the_manual():
+    places = re.findall(r"<!-- figures: (\S+) -->", page.FIGURES.read_text("utf-8"))
+    assert sorted(places) == sorted(BENCHMARKS)

@@ -1,27 +1,15 @@
-"""Time a SIE and a DIP fit on amazon to caltech against plain float64 numpy versions.
+"""SIE and DIP in plain float64 NumPy, with raydax's optimiser and start.
 
-Both sides use the same optimiser and start, one thread, and no memo. The plain side builds whole
-kernel matrices with matrix products, and takes its start from a full eigendecomposition.
+They build whole kernel matrices, and take their start from a full eigendecomposition.
 """
 
-import argparse
-import time
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from raydax.data.benchmarks import load_benchmark
 from raydax.geometry import grassmann
 from raydax.geometry.hellinger import maximal_smoothing
-from raydax.methods.learners import RBFSVM
 from raydax.methods.projections import DIP, SIE
-from raydax.methods.scaling import Scaler
-
-DIM = 20
-REPEATS = 3
 
 
 def distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -35,10 +23,10 @@ def plain_mmd(Z: np.ndarray, n: int, sigma: float) -> tuple[float, np.ndarray]:
 
 
 def plain_hellinger(Z: np.ndarray, n: int) -> tuple[float, np.ndarray]:
-    logs, parts = [], []
+    logs, parts, dim = [], [], Z.shape[1]
     for own in (np.arange(n), np.arange(n, len(Z))):
         variances = Z[own].var(axis=0, ddof=1)
-        widths = np.sqrt(DIM / 2 * maximal_smoothing(len(own), DIM) * variances)
+        widths = np.sqrt(dim / 2 * maximal_smoothing(len(own), dim) * variances)
         U = Z / widths
         exponents = -distances(U, U[own]) / 2
         exponents[own, np.arange(len(own))] = -np.inf
@@ -64,7 +52,7 @@ def plain_hellinger(Z: np.ndarray, n: int) -> tuple[float, np.ndarray]:
 def plain_fit(adapter: DIP | SIE, Xs: np.ndarray, Xt: np.ndarray) -> np.ndarray:
     X, n = np.vstack([Xs, Xt]), len(Xs)
     X = X - X.mean(axis=0)
-    start = np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :DIM]
+    start = np.linalg.eigh(X.T @ X)[1][:, ::-1][:, : adapter.dim]
     measure = plain_hellinger
     if isinstance(adapter, DIP):
         Zs = X[:n] @ start
@@ -75,41 +63,3 @@ def plain_fit(adapter: DIP | SIE, Xs: np.ndarray, Xt: np.ndarray) -> np.ndarray:
         return value, X.T @ gradient
 
     return grassmann.minimise(objective, start, adapter.steps)
-
-
-def our_fit(adapter: DIP | SIE, Xs: np.ndarray, Xt: np.ndarray) -> np.ndarray:
-    return adapter.fit(Xs, X_target=Xt).basis_
-
-
-def timed(fit: Callable[..., np.ndarray], *arguments: object) -> tuple[float, np.ndarray]:
-    start = time.process_time()
-    basis = fit(*arguments)
-    return time.process_time() - start, basis
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path)
-    domains = load_benchmark("office-caltech10", parser.parse_args().data_dir).domains
-    source, target = domains["amazon"], domains["caltech"]
-    scaler = Scaler("domain").fit(source.features, X_target=target.features)
-    Xs, Xt = scaler.transform(source.features, "source"), scaler.transform(target.features)
-
-    def accuracy(basis: np.ndarray) -> float:
-        predictions = RBFSVM(one_vs_rest=True).fit(Xs @ basis, source.labels).predict(Xt @ basis)
-        return 100 * float(np.mean(predictions == target.labels))
-
-    print(f"CPU-seconds are the median of {REPEATS} alternating runs.\n")
-    print("| Fit | Plain, s | raydax, s | Ratio | Plain accuracy | raydax accuracy |")
-    print("|---|---|---|---|---|---|")
-    for adapter in (SIE(DIM), DIP(DIM), DIP(DIM, steps=15)):
-        runs = [[timed(f, adapter, Xs, Xt) for f in (plain_fit, our_fit)] for _ in range(REPEATS)]
-        plain, ours = np.median([[seconds for seconds, _ in run] for run in runs], axis=0)
-        accuracies = " | ".join(f"{accuracy(basis):.1f}" for _, basis in runs[0])
-        name = f"{type(adapter).__name__}, {adapter.steps} steps"
-        print(f"| {name} | {plain:.2f} | {ours:.2f} | {plain / ours:.1f}× | {accuracies} |")
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
