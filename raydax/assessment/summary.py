@@ -75,9 +75,11 @@ def assessed(
         audit = Audited(audits.results[-1], pair, model.classes, whole)
         model = replace(model, interval_scale=audit.interval_scale)
     predicted = model.predicted(target.features[rows], unknown[rows])
-    among = shift.lies_among(source.features, target.features, own.dataset.views)
+    sides = source.features, target.features, own.dataset.views
+    recorded = OVERLAP in outcome.members[0].scores
+    overlap = None if recorded else shift.overlap(*shift.sampled(*sides, SEARCH_ROWS // 4))
     signs = replace(
-        signs_of(outcome, unadapted, _overlap(outcome, source, target), among),
+        signs_of(outcome, unadapted, overlap, shift.lies_among(*sides)),
         unfamiliar=float(far.mean()),
         strangers=float(strangers(target.features, familiar).mean()),
         unknown=float(unknown.mean()),
@@ -160,14 +162,6 @@ def assessed(
         "column_decisions": list(map(asdict, own.decisions)),
     }
     return replace(model, summary=_plain(summary))
-
-
-def _overlap(outcome: Outcome, source: Domain, target: Domain) -> float | None:
-    """Only where the trials have not recorded it."""
-    if OVERLAP in outcome.members[0].scores:
-        return None
-    sides = (side.features for side in (source, target))
-    return shift.overlap(*(X[spread_rows(len(X), SEARCH_ROWS // 4)] for X in sides))
 
 
 def _names(model: Model, predicted: Prediction) -> list[str]:

@@ -111,13 +111,18 @@ def offset_fit(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> fl
     return float(clearly * as_wide(spread))
 
 
+def sampled(source: np.ndarray, target: np.ndarray, views: Views, rows: int) -> list[np.ndarray]:
+    """So many rows of each domain, with the features in which trials compare them."""
+    spans = compared(views, source.shape[1])
+    return [take_columns(X[spread_rows(len(X), rows)], spans) for X in (source, target)]
+
+
 def lies_among(source: np.ndarray, target: np.ndarray, views: Views = ()) -> bool:
     """Whether the target's rows are about as near to source rows as those are to each other.
 
     Unlike the `overlap`, it holds for a target that crowds one part of the source.
     """
-    spans = compared(views, source.shape[1])
-    Xs, Xt = (take_columns(X[spread_rows(len(X), FIXED_ROWS)], spans) for X in (source, target))
+    Xs, Xt = sampled(source, target, views, FIXED_ROWS)
     scaler = Scaler().fit(Xs, X_target=Xt)
     distances = Registration(scaler.transform(Xs, "source")).distances(scaler.transform(Xt))
     return bool(distances.max() < AMONG)

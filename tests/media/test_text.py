@@ -50,16 +50,18 @@ def test_a_number_is_not_lost_beside_text(tickets):
     assert model.score(target, target.wait > 0) > 0.85
 
 
-def test_a_shifted_number_is_seen_beside_text(search):
-    """Counted once among the text's features, it would leave an overlap of 0.7."""
+@pytest.mark.parametrize("method", ["auto", "none"])
+def test_a_shifted_number_is_seen_beside_text(search, method):
+    """Counted once among the text's features, it would leave the target among the source."""
     rng = np.random.default_rng(0)
-    words = ["".join(rng.choice([*"abcdefghij"], 6)) for _ in range(300)]
-    texts = [" ".join(rng.choice(words, 8)) for _ in range(240)]
+    words = ["".join(rng.choice([*"abcdefghij"], 6)) for _ in range(150)]
+    texts = [" ".join(rng.choice(words, 3)) for _ in range(240)]
     table = pd.DataFrame(
         {"text": texts, "wait": rng.normal(size=240) + 10 * (np.arange(240) >= 160)}
     )
-    result = search(table[:160], np.arange(160) % 2, table[160:], **QUICK)
-    assert result.trials.overlap[0] < 0.5
+    labels = np.arange(160) % 2
+    result = search(table[:160], labels, table[160:], methods=method, text="text", **QUICK)
+    assert "apart from the source's" in " ".join(result.summary["reasons"])
 
 
 def test_long_text_is_cut_with_a_note(tickets):
