@@ -1,7 +1,6 @@
 import pkgutil
 import re
 
-import pandas as pd
 import pytest
 
 from benchmarks import BENCHMARKS, STEPS, page, records
