@@ -5,9 +5,12 @@ import errno
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# By module, the packages of raydax's that go by another name.
+_PACKAGES = {"arff": "liac-arff", "ot": "pot", "PIL": "pillow"}
 
 
 class InputError(ValueError):
@@ -86,6 +89,20 @@ def unknown_method(kind: str, name: str, valid: Iterable[str], where: str = "") 
     error, stem = unknown_name(kind, name, valid, where), name.removesuffix(".py")
     example = f"my_module:{name}" if name[:1].isupper() and stem == name else f"{stem}:MyClass"
     return InputError(f"{error} A class of your own is named with its module, as in {example}.")
+
+
+def not_a_file(folder: Path, detail: str = "", suffixes: Collection[str] = ()) -> InputError:
+    """The error for a folder where a file belongs, with a file in it that has such a suffix."""
+    files = (f for f in sorted(folder.glob("[!.]*")) if set(suffixes) & set(f.suffixes[-2:]))
+    example = next((f" in it, such as {file}" for file in files if file.is_file()), "")
+    return InputError(f"{folder} is a folder{detail}. Name a file{example or ' instead'}.")
+
+
+def not_installed(error: ModuleNotFoundError) -> str:
+    """The end of a sentence about what lacks a module, as where a saved model was installed."""
+    module = str(error.name).partition(".")[0]
+    package = _PACKAGES.get(module, module)
+    return f"needs the package {package}, which is not installed here. Run: pip install {package}"
 
 
 def warn_of_repeats(names: Iterable[str], where: str = "") -> None:

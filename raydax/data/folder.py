@@ -183,7 +183,7 @@ def _size_and_content(table: Table) -> tuple[int, bytes]:
     for column in table.columns:
         cells = column.cells
         if column.is_text:
-            parts = [repr(cells.to_pylist()).encode()]
+            parts = [repr(cells.tolist()).encode()]
         elif column.is_sparse:
             parts = [cells.rows.tobytes(), cells.values.tobytes()]
         else:

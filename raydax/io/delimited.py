@@ -11,12 +11,12 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import IO
 
-import pyarrow.compute as pc
+import numpy as np
 
 from raydax.errors import InputError
 from raydax.io import limits
 from raydax.io.grid import Row, find_header, grid_table, has_header, is_blank, read_head
-from raydax.io.table import Column, Table, loose
+from raydax.io.table import Column, Table, loose, text_cells
 from raydax.spec.reading import ReadOptions
 
 # csv's limit is one for the whole process, and its default refuses a long document in a cell.
@@ -101,10 +101,8 @@ def _ends_in_remarks(rows: list[Row]) -> bool:
 def _as_plain_data(column: Column) -> Column:
     cells = column.cells
     if re.search(_REMARK, column.text_at(0)):
-        cells = pc.replace_substring_regex(cells, _REMARK, ".")
-    return replace(
-        column, cells=pc.if_else(pc.equal(pc.utf8_trim_whitespace(cells), "?"), "", cells)
-    )
+        cells = text_cells([re.sub(_REMARK, ".", cell) for cell in cells])
+    return replace(column, cells=np.where(np.strings.strip(cells) == "?", "", cells))
 
 
 def text_lines(

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from raydax.errors import InputError
+from raydax.errors import InputError, not_installed
 from raydax.io import limits
 from raydax.io.delimited import read_delimited
 from raydax.io.formats import (
@@ -22,11 +22,8 @@ from raydax.io.formats import (
     named_format,
     stem_of,
 )
-from raydax.io.frames import read_parquet
-from raydax.io.matrices import matrix_table, read_numpy_variables, read_svmlight
 from raydax.io.pictures import is_picture, located, read_folder
 from raydax.io.table import Table, counted, listing, loose
-from raydax.io.weka import read_arff
 from raydax.io.workbook import read_workbook
 from raydax.spec.reading import ReadOptions
 
@@ -71,6 +68,8 @@ def _explained(path: Path, kind: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
+    except ModuleNotFoundError as error:
+        raise InputError(f"{path}: reading {kind} {not_installed(error)}") from error
     except PermissionError as error:
         raise InputError(f"{path}: no permission to read it.") from error
     # Each library has errors of its own, of many types, for a damaged or misnamed file.
@@ -127,19 +126,29 @@ def _read(
     expected: set[str],
     width: int | None,
 ) -> Table:
+    """Each format's libraries load when it is met: they are slow to, or may not be installed."""
     match kind:
         case "Excel":
             return read_workbook(origin, file, options, expected)
         case "Parquet":
+            from raydax.io.frames import read_parquet
+
             return read_parquet(origin, file, options.roles)
         case "NumPy":
+            from raydax.io.matrices import matrix_table, read_numpy_variables
+
             return matrix_table(origin, read_numpy_variables(origin, file), options, width)
         case "MATLAB":
             from raydax.io.matlab import read_variables
+            from raydax.io.matrices import matrix_table
 
             return matrix_table(origin, read_variables(origin, file), options, width, matlab=True)
         case "svmlight":
+            from raydax.io.matrices import read_svmlight
+
             return read_svmlight(origin, file)
         case "ARFF":
+            from raydax.io.weka import read_arff
+
             return read_arff(origin, file, options, expected)
     return read_delimited(origin, file, options, expected, plain=kind == "plain data")

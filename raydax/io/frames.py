@@ -1,13 +1,12 @@
 """Tables from data frames, Parquet files, arrays, sparse matrices and lists."""
 
+import sys
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from scipy import sparse
 
 from raydax.errors import InputError
 from raydax.io.limits import (
@@ -25,6 +24,10 @@ from raydax.io.table import Column, SparseCells, Table, text_cells, tidy
 _BATCH_BYTES = 100_000_000
 
 
+def is_arrow_batch(data: Any) -> bool:
+    return "pyarrow" in sys.modules and isinstance(data, sys.modules["pyarrow"].RecordBatch)
+
+
 def as_frame(data: Any) -> Any:
     """Anything with named columns, such as a polars frame, as a pandas frame; the rest as it is."""
     if isinstance(data, np.ndarray):
@@ -33,7 +36,7 @@ def as_frame(data: Any) -> Any:
         return data
     import narwhals as nw
 
-    native = pa.table(data) if isinstance(data, pa.RecordBatch) else data
+    native = sys.modules["pyarrow"].table(data) if is_arrow_batch(data) else data
     frame = nw.from_native(native, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         return data
@@ -44,6 +47,8 @@ def as_frame(data: Any) -> Any:
 def as_table(data: Any, origin: str) -> Table:
     if isinstance(data := as_frame(data), pd.DataFrame):
         return _frame_table(data, origin)
+    from scipy import sparse
+
     matrix: Any = data if sparse.issparse(data) else as_array(data, origin)
     if matrix.ndim == 1 and matrix.dtype.kind in "OU" and _are_texts_or_pictures(matrix):
         matrix = matrix[:, None]
@@ -65,6 +70,8 @@ def _are_texts_or_pictures(cells: np.ndarray) -> bool:
 
 
 def _sparse_columns(matrix: Any, origin: str) -> list[Column]:
+    from scipy import sparse
+
     rows, width = matrix.shape
     check_size(origin, rows, width, matrix.nnz)
     if matrix.dtype.kind == "c":
@@ -99,6 +106,8 @@ def as_array(data: Any, origin: str) -> np.ndarray:
 
 def label_columns(labels: Any, rows: int, origin: str) -> list[Column]:
     """Labels given apart from the features: a vector, or a matrix with a column per output."""
+    from scipy import sparse
+
     if isinstance(labels := as_frame(labels), pd.Series):
         labels = labels.to_frame()
     if not isinstance(labels, pd.DataFrame):

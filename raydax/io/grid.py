@@ -8,15 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, dropwhile, islice, zip_longest
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from raydax.errors import InputError
 from raydax.io.limits import check_blank_rows, check_size
 from raydax.io.numbers import read_number
-from raydax.io.table import Column, Table, counted, listing, loose, tidy
+from raydax.io.table import Column, Table, counted, listing, loose, text_cells, tidy
 from raydax.spec.reading import ReadOptions
 
 Row = list[str]
@@ -80,7 +78,7 @@ def grid_table(
     columns = [
         Column(name or f"column {i + 1}", column, typed=False)
         for i, (name, column) in enumerate(zip(names, cells, strict=True))
-        if name or not is_blank(column.unique().to_pylist())
+        if name or not is_blank(column.tolist())
     ]
     if has_row_names and _ROW_NAMES not in {*expected, *map(loose, options.ignore)}:
         del columns[0]
@@ -135,23 +133,21 @@ def _full_rows(
     check_size(origin, len(numbers), width)
 
 
-def transposed(rows: Iterator[Row], width: int) -> list[Any]:
-    """Arrow columns, built a block at a time: Python's strings take several times the memory."""
-    parts: list[list[Any]] = [[] for _ in range(width)]
+def transposed(rows: Iterator[Row], width: int) -> list[np.ndarray]:
+    """`text_cells`, built a block at a time: Python's strings take several times the memory."""
+    parts = [[text_cells([])] for _ in range(width)]
     height = max(128, _BLOCK_CELLS // width)
     while flat := list(chain.from_iterable(islice(rows, height))):
-        order = np.arange(len(flat)).reshape(-1, width).T
-        block = pa.array(flat, pa.string()).take(order.ravel())
         for i, part in enumerate(parts):
-            part.append(block.slice(i * order.shape[1], order.shape[1]))
-    return [pa.chunked_array(part, pa.string()) for part in parts]
+            part.append(text_cells(flat[i::width]))
+    return [np.concatenate(parts.pop(0)) for _ in range(width)]
 
 
 def _refuse_totals(table: Table) -> None:
     last = len(table) - 1
     column = next(column for column in table.columns if column.text_at(last).strip())
     text = column.text_at(last)
-    if last > 1 and _TOTAL.fullmatch(loose(text)) and column.cells.to_pylist().count(text) == 1:
+    if last > 1 and _TOTAL.fullmatch(loose(text)) and column.cells.tolist().count(text) == 1:
         raise table.fault(column, last, "starts a row of totals, which is no sample. Delete it.")
 
 
@@ -354,5 +350,5 @@ def told_apart(
 
 
 def _has_numbers(column: Column) -> bool:
-    cells = column.cells[:20].to_pylist() if column.is_text else ["0"]
+    cells = column.cells[:20].tolist() if column.is_text else ["0"]
     return any(read_number(cell, mark) is not None for cell in cells for mark in ".,")

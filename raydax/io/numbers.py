@@ -8,9 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
 from raydax.io.table import Column, SparseCells, Table, cell_text, loose, tidy
 
@@ -21,7 +18,8 @@ _OTHER = {".": ",", ",": "."}
 # Beyond this, squares and their sums overflow.
 _LARGEST = 1e100
 
-_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_AMBIGUOUS = re.compile(r"\s*[+-]?(?!0)\d{1,3}[.,]\d{3}\s*")
+_PADDED = re.compile(r" *0[0-9]+ *")
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -41,7 +39,7 @@ _WITH_SUFFIX = re.compile(r"[-+]?\d[\d.,]*([^\d\s.,][^\d\s]{0,7})")
 def unambiguous_text(value: Any) -> str:
     """A typed value as text in which a decimal point cannot be taken for a thousands mark."""
     text = cell_text(value)
-    return text + "0" if not isinstance(value, str) and re.match(_AMBIGUOUS, text) else text
+    return text + "0" if not isinstance(value, str) and _AMBIGUOUS.fullmatch(text) else text
 
 
 def read_number(text: str, mark: str) -> float | None:
@@ -54,7 +52,12 @@ def read_number(text: str, mark: str) -> float | None:
 
 def is_padded(column: Column) -> bool:
     """Whether a cell is a whole number with a leading zero, such as 01234."""
-    return column.is_text and pc.any(pc.match_substring_regex(column.cells, r"^ *0\d+ *$")).as_py()
+    if not column.is_text:
+        return False
+    cells = column.cells
+    # Comparing is far quicker than matching. These begin with 0 and a digit, or with a space.
+    likely = ((cells >= "00") & (cells < "0:")) | ((cells >= " ") & (cells < "!"))
+    return any(map(_PADDED.fullmatch, cells[likely]))
 
 
 def _readings(texts: Sequence[str]) -> dict[str, np.ndarray]:
@@ -104,6 +107,8 @@ class NumberReader:
 
     def read_sparse(self, columns: Sequence[Column]) -> Any:
         """As `read`, for (rows, columns) as a sparse matrix."""
+        from scipy import sparse
+
         parts = [c.cells if c.is_sparse else SparseCells.of(self.read(c)) for c in columns]
         starts = np.cumsum([0, *(len(part.rows) for part in parts)])
         values = self._emptied(np.concatenate([part.values for part in parts], dtype=np.float64))
@@ -148,15 +153,13 @@ class NumberReader:
         cells = column.cells
         if not column.is_text:
             return np.ascontiguousarray(cells, dtype=np.float64)
-        mark, values = ".", _cast(cells)
-        if values is None and not pc.any(pc.match_substring(cells, ".")).as_py():
-            mark, values = ",", _cast(pc.replace_substring(cells, ",", "."))
-        if values is None:
-            return None
-        if any(mark in t and not re.match(_AMBIGUOUS, t) for t in cells[:8].to_pylist()):
+        mark, values = ".", as_floats(cells, "NA")
+        if values is None and _have(cells, ",").any() and not _have(cells, ".").any():
+            mark, values = ",", as_floats(np.strings.replace(cells, ",", "."), "NA")
+        if values is None or any(mark in t and not _AMBIGUOUS.fullmatch(t) for t in cells[:8]):
             return values
-        marked = cells.filter(pc.match_substring(cells, mark))
-        doubt = len(marked) and pc.all(pc.match_substring_regex(marked, _AMBIGUOUS)).as_py()
+        marked = cells[_have(cells, mark)]
+        doubt = len(marked) and all(map(_AMBIGUOUS.fullmatch, marked))
         return None if doubt and self._decimal_mark(mark) != mark else values
 
     def _cell_by_cell(self, column: Column, remedy: str) -> np.ndarray:
@@ -212,30 +215,26 @@ class NumberReader:
         return {mark for mark in _OTHER if any(_proves(cells, mark) for cells in columns)}
 
 
-def _proves(cells: Any, mark: str) -> bool:
+def _have(cells: np.ndarray, sign: str) -> np.ndarray:
+    return np.strings.find(cells, sign) >= 0
+
+
+def _proves(cells: np.ndarray, mark: str) -> bool:
     """Whether a cell is a number only under this decimal mark, in a column mostly of numbers."""
-
-    def are_numbers(part: Any, under: str) -> Any:
-        part = pc.replace_substring(pc.utf8_normalize(part, "NFKC"), "−", "-")
-        return pc.match_substring_regex(part, rf"^\s*{_NUMBER[under].pattern}\s*$")
-
     other = _OTHER[mark]
-    marked = cells.filter(pc.match_substring_regex(cells, f"[{mark}]|[{other}].*[{other}]"))
-    if not pc.any(pc.and_not(are_numbers(marked, mark), are_numbers(marked, other))).as_py():
+    marked = set(cells[_have(cells, mark) | (np.strings.count(cells, other) > 1)].tolist())
+    if all(read_number(t, mark) is None or read_number(t, other) is not None for t in marked):
         return False
-    filled = cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(EMPTY_SPELLINGS))))
-    return 2 * pc.sum(are_numbers(filled, mark)).as_py() >= len(filled)
+    filled = Counter(text for text in cells.tolist() if text.lower() not in EMPTY_SPELLINGS)
+    numbers = sum(count for text, count in filled.items() if read_number(text, mark) is not None)
+    return 2 * numbers >= filled.total()
 
 
-_COMMON_EMPTY = pa.array(["", "NA"])
-_NULL = pa.scalar(None, pa.string())
-
-
-def _cast(cells: Any) -> np.ndarray | None:
+def as_floats(cells: np.ndarray, empty: str = "") -> np.ndarray | None:
+    """Text cells as numbers, with NaN for "" and for `empty`; None if any other is no number."""
+    numbers = np.full(len(cells), np.nan)
     try:
-        # A cast that fails is slow, so the top of the column is tried first.
-        for part in (cells[:16], cells) if len(cells) > 2000 else (cells,):
-            numbers = pc.if_else(pc.is_in(part, _COMMON_EMPTY), _NULL, part).cast(pa.float64())
-    except pa.ArrowInvalid:
+        np.copyto(numbers, cells, "unsafe", where=(cells != "") & (cells != empty))
+    except ValueError:
         return None
-    return numbers.to_numpy()
+    return None if _have(cells, "_").any() else numbers  # Python reads 2024_01 as 202401

@@ -12,10 +12,9 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow.compute as pc
 
-from raydax.errors import InputError
-from raydax.io.formats import legible
+from raydax.errors import InputError, not_a_file
+from raydax.io.formats import ALL_FORMATS, legible
 from raydax.io.limits import MAX_PICTURE_BYTES, MAX_PIXELS, check_size
 from raydax.io.table import Column, Table, counted, listing, loose, text_cells
 from raydax.spec.reading import ReadOptions
@@ -53,7 +52,7 @@ def read_folder(path: Path, options: ReadOptions) -> Table:
     folder, files = (path, sorted(files_in(path))) if path.is_dir() else (path.parent, [path])
     found = [file for file in files if is_picture(file)]
     if not found:
-        raise InputError(f"{folder}: a folder with no pictures ({', '.join(EXTENSIONS[:8])} …).")
+        raise not_a_file(folder, f" with no pictures ({', '.join(EXTENSIONS[:8])} …)", ALL_FORMATS)
     check_size(str(folder), len(found), 1)
     for file in found:
         shorter_side(file, legible(file))
@@ -162,10 +161,8 @@ def names_pictures(column: Column) -> bool:
         return False
     if column.objects is not None and any(map(is_content, column.objects[:_LOOKED_AT])):
         return True
-    cells = column.cells
-    if not cells[0].as_py():
-        cells = cells.filter(pc.not_equal(cells, ""))
-    texts = list(filter(None, map(str.strip, cells[:_LOOKED_AT].to_pylist())))
+    cells = column.cells if column.cells[0] else column.cells[column.cells != ""]
+    texts = list(filter(None, map(str.strip, cells[:_LOOKED_AT])))
     named = sum(text[-6:].lower().endswith(EXTENSIONS) or _is_base64(text) for text in texts)
     return 2 * named > len(texts)
 

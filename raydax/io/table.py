@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 
 from raydax.errors import InputError, unknown_name
 
@@ -103,7 +102,7 @@ class SparseCells:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Column:
-    """cells: a numeric numpy array, `SparseCells`, or Arrow strings in which an empty cell is "".
+    """cells: an array of numbers, `SparseCells`, or `text_cells`, in which an empty cell is "".
 
     typed: the format tells text from numbers, so the text "1" is not the number 1.
     categorical: the format says that the values are categories.
@@ -120,7 +119,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return not isinstance(self.cells, np.ndarray | SparseCells)
+        return self.cells.dtype.kind == "T"
 
     @property
     def is_sparse(self) -> bool:
@@ -129,8 +128,9 @@ class Column:
     def distinct(self) -> tuple[list[str], np.ndarray]:
         """The different cells as text, and each row's index among them."""
         if self.is_text:
-            encoded = pa.chunked_array(self.cells).combine_chunks().dictionary_encode()
-            return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+            texts = self.cells.tolist()
+            places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+            return list(places), np.fromiter(map(places.get, texts), np.int32, len(texts))
         values, codes = np.unique(np.asarray(self.cells), return_inverse=True)
         return [cell_text(value) for value in values], codes
 
@@ -139,11 +139,12 @@ class Column:
         return replace(self, cells=self.cells.take(rows), objects=objects)
 
     def text_at(self, row: int) -> str:
-        return self.cells[row].as_py() if self.is_text else cell_text(self.cells[row])
+        return cell_text(self.cells[row])
 
 
-def text_cells(texts: Sequence[str]) -> Any:
-    return pa.chunked_array([pa.array(texts, pa.string())])
+def text_cells(texts: Sequence[str]) -> np.ndarray:
+    """NumPy's strings of any length. Arrow's would add a third to what a saved model installs."""
+    return np.array(texts, np.dtypes.StringDType())
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,15 +14,12 @@ from typing import IO, Any
 
 import arff
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
 from raydax.errors import InputError
 from raydax.io.delimited import encoding_error, text_lines
-from raydax.io.frames import as_table
 from raydax.io.grid import Row, told_apart, transposed
 from raydax.io.limits import MAX_COLUMNS, WIDE, check_blank_rows, check_size
+from raydax.io.numbers import as_floats
 from raydax.io.table import Column, Table, counted, listing, loose, text_cells, tidy
 from raydax.spec.reading import ReadOptions
 
@@ -203,18 +200,19 @@ def _dense_columns(
 
 
 def _column(attribute: _Attribute, cells: Any, as_typed: bool = False) -> Column:
-    if attribute.is_number and not as_typed:
-        try:
-            filled = pc.if_else(pc.equal(cells, ""), pa.scalar(None, pa.string()), cells)
-            return Column(attribute.name, filled.cast(pa.float64()).to_numpy())
-        except pa.ArrowInvalid:
-            pass  # Left as text, the cell is named if the column is used.
+    # A cell that is no number leaves its column as text, and is named if that is used.
+    if attribute.is_number and not as_typed and (numbers := as_floats(cells)) is not None:
+        return Column(attribute.name, numbers)
     return Column(attribute.name, cells, typed=False, worded=not attribute.is_number)
 
 
 def _sparse_columns(
     origin: str, attributes: list[_Attribute], rows: Iterator[Values], lines: list[int]
 ) -> list[Column]:
+    from scipy import sparse
+
+    from raydax.io.frames import as_table
+
     # Words in a text are often declared as flags. As categories they could not stay sparse.
     flags_count = len(attributes) > WIDE
     texts: dict[int, dict[int, str]] = {

@@ -11,8 +11,6 @@ from itertools import compress, repeat
 from typing import IO, Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from raydax.errors import InputError, unknown_name
 from raydax.io import limits
@@ -163,7 +161,8 @@ def _calculated(table: Table, options: ReadOptions, expected: set[str]) -> Table
     has_values = np.zeros(len(table), bool)
     for column in table.columns:
         is_needed = loose(column.name) in expected if features_known else column not in ignored
-        row = pc.index(column.cells, _UNCALCULATED).as_py()
+        uncalculated = column.cells == _UNCALCULATED
+        row = uncalculated.argmax() if uncalculated.any() else -1
         if (is_needed and row >= 0) or _UNCALCULATED in column.name:
             place = f"row {table.row_numbers[row]}, column {column.name!r}"
             raise InputError(
@@ -171,6 +170,6 @@ def _calculated(table: Table, options: ReadOptions, expected: set[str]) -> Table
                 "whose value was never calculated. Open the file in a spreadsheet program and "
                 "save it, or leave the column out with --ignore."
             )
-        has_values |= ~pc.is_in(column.cells, pa.array(["", _UNCALCULATED])).to_numpy()
+        has_values |= (column.cells != "") & ~uncalculated
     # A formula is often filled down past the table's end.
     return table.take(np.flatnonzero(has_values))

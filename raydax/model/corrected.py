@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from raydax.correcting.transfer import Transfer
 from raydax.data.own import offered_by, target_table
@@ -116,7 +115,7 @@ def _cells(column: Column, labels: dict[Column, Any], frame: pd.DataFrame | None
     # A picture's path stays as it was written, and not as it was found.
     if column.objects is not None and not any(isinstance(cell, Path) for cell in column.objects):
         return column.objects
-    return column.cells.to_numpy() if column.is_text else np.asarray(column.cells)
+    return column.cells.astype(object) if column.is_text else np.asarray(column.cells)
 
 
 def _recoded(raw: ColumnEncoder, cells: Any, options: ReadOptions) -> Any:
@@ -138,7 +137,8 @@ def _like(rows: Any, corrected: pd.DataFrame, frame: pd.DataFrame | None) -> Any
         return corrected.set_axis(rows.index)
     if isinstance(rows, np.ndarray):
         return corrected.to_records(index=False)
-    import narwhals as nw  # as in `as_frame`: a served model may lack it
+    import narwhals as nw
+    import pyarrow as pa  # only such frames need it
 
     table = pa.Table.from_pandas(corrected)
     if isinstance(rows, pa.RecordBatch):

@@ -134,7 +134,7 @@ def test_parquet_text_in_any_encoding(tmp_path, encoding):
     parquet.write_table(
         pa.table({"y": names}), path, use_dictionary=False, column_encoding=encoding
     )
-    assert read_file(path, LABEL).columns[0].cells.to_pylist() == names
+    assert read_file(path, LABEL).columns[0].cells.tolist() == names
 
 
 FRAMES = {
@@ -268,7 +268,7 @@ def test_a_formula_without_its_value_is_refused_where_it_is_needed(tmp_path, sto
 
 def test_a_formula_is_read_as_its_stored_value(tmp_path):
     save_sheet(path := tmp_path / "t.xlsx", FORMULAS, b"<v />", b"<v>2</v>")
-    assert read_file(path, LABEL).columns[1].cells.to_pylist() == ["2", "2"]
+    assert read_file(path, LABEL).columns[1].cells.tolist() == ["2", "2"]
 
 
 def test_a_folder_has_a_domain_per_file(tmp_path):

@@ -118,7 +118,7 @@ def test_keel(save):
 def test_arff_keeps_what_is_quoted(save):
     text = "@relation r\n@attribute 'it\\'s {a}' string\n@attribute b {'x y', 'z'}\n@data\n"
     table = read_file(save("a.arff", text + "'5%, \\'so\\'','x y'\n'?',?\n"), ReadOptions())
-    cells = {column.name: column.cells.to_pylist() for column in table.columns}
+    cells = {column.name: column.cells.tolist() for column in table.columns}
     assert cells == {"it's {a}": ["5%, 'so'", "?"], "b": ["x y", ""]}
 
 

@@ -66,12 +66,12 @@ def test_folders_are_classes_and_strays_are_passed_over(tmp_path, drawn):
         (tmp_path / "all" / stray).write_text("x")
     (tmp_path / "all/train/loop").symlink_to(tmp_path)
     table = read_file(tmp_path, ReadOptions(id="id"))
-    assert table.find("id").cells.to_pylist() == [
+    assert table.find("id").cells.tolist() == [
         "all/test/cat/old/b.JPEG",
         "all/train/cat/a.jpg",
         "all/train/dog/c.png",
     ]
-    assert table.carried[0].cells.to_pylist() == ["cat", "cat", "dog"]
+    assert table.carried[0].cells.tolist() == ["cat", "cat", "dog"]
     assert "2 other files" in table.notes[0]
 
 
