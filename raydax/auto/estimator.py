@@ -16,11 +16,10 @@ from raydax.assessment.audit import Audit
 from raydax.auto.saving import save_beside_other_files
 from raydax.engine import auditing
 from raydax.engine.budget import Budget
-from raydax.engine.execution import open_executor
 from raydax.engine.inputs import readers_of
 from raydax.engine.problem import read_problem
 from raydax.engine.runs import InMemory, Run
-from raydax.engine.searching import search
+from raydax.engine.searching import open_executor, search
 from raydax.errors import InputError, SearchError
 from raydax.io.table import tidy
 from raydax.methods.mistakes import check_aligned, check_classes, check_target_steps

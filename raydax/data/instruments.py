@@ -10,10 +10,9 @@ from raydax.data import standards as checks
 from raydax.data.roles import features_of
 from raydax.data.standards import Standards, measured_columns, numbers_of, paired
 from raydax.errors import InputError
-from raydax.features.bridge import Bridge
+from raydax.features.bridge import Bridge, grid_of, regridding
 from raydax.features.encoders import ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder
-from raydax.features.grids import grid_of, regridding
 from raydax.features.renaming import evident_matches, numbers_in
 from raydax.geometry.transfers import Affine, direct, folds_of, is_spectrum, ratio
 from raydax.io.table import Remarks, Table, counted, listing

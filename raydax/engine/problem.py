@@ -24,11 +24,10 @@ from raydax.errors import InputError
 from raydax.methods.learners.base import Context
 from raydax.methods.registry import CORRECTED_KEY, SOURCES_KEY, adapter_class
 from raydax.spec.conventions import CURRENT, Conventions, request
-from raydax.spec.job import DEFAULT_SPLITS, Job
+from raydax.spec.job import DEFAULT_SPLITS, Job, unheeded_options
 from raydax.spec.objectives import ORACLE
 from raydax.spec.reading import ReadOptions
 from raydax.spec.space import Parameter
-from raydax.spec.unheeded import unheeded_options
 from raydax.store.manifest import DomainRecord, Identity, Manifest, MethodRecord
 from raydax.trials.grading import truth_of
 from raydax.trials.metrics import metric_named

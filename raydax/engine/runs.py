@@ -33,10 +33,9 @@ from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest, Stop
-from raydax.teaching.answers import Labels, digest_of
+from raydax.teaching.answers import NO_ROWS, Labels, digest_of
 from raydax.teaching.committee import Committee
-from raydax.teaching.further import NO_ROWS, are_rows, placed
-from raydax.teaching.given import asked, positions, with_given
+from raydax.teaching.given import are_rows, asked, placed, positions, with_given
 from raydax.teaching.posterior import Posterior
 from raydax.trials.records import Trial
 

@@ -4,16 +4,19 @@ import contextlib
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
 from raydax.engine.budget import Budget
+from raydax.engine.cluster.scheduler import RayExecutor
 from raydax.engine.runs import PortableStore, Run
-from raydax.engine.studies.driver import Executor, drive
+from raydax.engine.studies.driver import Executor, InProcess, drive
 from raydax.engine.studies.failures import machine_failed
 from raydax.engine.studies.study import Study
+from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError, is_disk_fault
+from raydax.spec.job import Job
 
 # Each open run holds a lock, and so a file descriptor.
 MOST_OPEN = 100
@@ -215,3 +218,15 @@ def _shortfalls(studies: list[Study]) -> Iterator[str]:
             f"a lack of memory or a lost worker failed {count:,} of the trials. The same command "
             "tries them again; fewer --workers leave each more memory."
         )
+
+
+def open_executor(
+    job: Job, own_code: OwnCode, tell: Callable[[str], None]
+) -> AbstractContextManager[Executor]:
+    """This process, or Ray, which starts only once there is something to compute.
+
+    `tell` gets news of the cluster.
+    """
+    if job.workers == 0:
+        return contextlib.closing(InProcess(job.trial_timeout))
+    return contextlib.closing(RayExecutor(job, own_code, tell))

@@ -1,5 +1,8 @@
 """Making the source's columns of numbers from those of an instrument that has other columns."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +12,11 @@ from raydax.errors import InputError
 from raydax.geometry.transfers import Affine
 from raydax.io.numbers import NumberReader
 from raydax.io.table import Column, Table, counted, listing
+
+FEWEST_SHARED = 8
+# No channel is interpolated across a gap of this many usual steps.
+WIDEST_GAP = 4
+_NAME = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?\W*)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,3 +73,32 @@ class Bridge:
         if "places" in stored:
             return replace(bridge, places=np.array(stored["places"], dtype=float))
         return replace(bridge, regression=Affine(*(np.array(stored[n]) for n in Affine._fields)))
+
+
+def grid_of(names: Iterable[str]) -> dict[str, float]:
+    """A spectrum's wavelengths by name, rising: the most names that differ only in a number.
+
+    Empty if they only count.
+    """
+    kinds: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for found in filter(None, map(_NAME.fullmatch, names)):
+        kinds[found[1], found[3]][found[0]] = float(found[2].replace(",", "."))
+    grid = dict(sorted(max(kinds.values(), key=len, default={}).items(), key=lambda item: item[1]))
+    steps = np.diff(values := list(grid.values()))
+    if len(grid) < FEWEST_SHARED or not steps.all() or (values[0] < 20 and np.median(steps) == 1):
+        return {}
+    return grid
+
+
+def regridding(ours: dict[str, float], theirs: dict[str, float]) -> Bridge | None:
+    """To those of our channels that their grid covers; None if they are too few."""
+    if not (ours and theirs):
+        return None
+    wanted, given = (np.array(list(grid.values())) for grid in (ours, theirs))
+    places = np.interp(wanted, given, np.arange(len(given)))
+    gaps = given[np.ceil(places).astype(int)] - given[places.astype(int)]
+    step = max(np.median(np.diff(given)), np.median(np.diff(wanted)))
+    covered = (given[0] <= wanted) & (wanted <= given[-1]) & (gaps <= WIDEST_GAP * step)
+    if covered.sum() < FEWEST_SHARED:
+        return None
+    return Bridge(tuple(theirs), tuple(np.array(list(ours))[covered].tolist()), places[covered])

@@ -15,7 +15,7 @@ from raydax.io.unheeded import heeded_by, unheeded_reading
 from raydax.label.sheet import ASKED_FOR, ROW, Sheet
 from raydax.spec.reading import ReadOptions
 from raydax.teaching.answers import Labels
-from raydax.teaching.further import placed
+from raydax.teaching.given import placed
 
 # A spreadsheet may have rounded a target row's values by this share of a column's deviation.
 ROUNDING = 0.01

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from raydax.data.roles import label_columns_of
+from raydax.data.stacking import DomainTable
 from raydax.engine.modelling import estimate_of
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.errors import InputError, as_called, printable
-from raydax.features.categories import Vocabulary, category_cells
+from raydax.features.categories import Vocabulary
 from raydax.io.files import read_file
 from raydax.io.table import Column, Table, cell_text, counted, text_cells
 from raydax.label.sheet import Sheet, misspelt
@@ -38,10 +39,8 @@ def target_table(problem: Problem) -> Table:
     like = own.encoder.columns, len(own.encoder.source_columns)
     table = read_file(Path(str(job.data or job.target)), options, *like)
     if job.data:
-        texts, codes = category_cells(table.require(str(job.domain), "--domain"), ())
-        values = sorted(set(texts) - {""})
-        value = values[Vocabulary(values).find(str(job.target)) or 0]
-        table = table.take(np.flatnonzero(np.array([text == value for text in texts])[codes]))
+        whole = DomainTable(table, job.domain)
+        table = whole.part([whole.value(str(job.target), "--target")])
     return table.without(label_columns_of(table, options))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from raydax.geometry.kernels import median_squared_distance, squared_distances
 from raydax.geometry.moments import principal_axes as axes_of
 from raydax.geometry.moments import spread_rows
-from raydax.geometry.simplices import minimise_quadratic
+from raydax.geometry.weighting import minimise_quadratic
 from raydax.methods.base import Adapter, Side, check_range
 from raydax.methods.groups import label_groups
 from raydax.methods.memo import shared

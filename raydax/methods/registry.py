@@ -22,9 +22,35 @@ from raydax.methods.pipeline import Pipeline
 from raydax.methods.preparation import Preparation
 from raydax.methods.refinement import Refinement
 from raydax.methods.scaling import SCALINGS, Scaler
-from raydax.spec.adapters import ADAPTERS
 from raydax.spec.space import Setting, Space, Value
 
+# The built-in ones, by the name that a space file gives as `adapter`.
+ADAPTERS: dict[str, str] = {
+    "none": "raydax.methods.base:NoAdaptation",
+    "pca": "raydax.methods.pca:PCAProjection",
+    "coral": "raydax.methods.coral:CORAL",
+    "gca1": "raydax.methods.gca:GCA",
+    "gca2": "raydax.methods.gca:GCA2",
+    "gca3": "raydax.methods.gca:GCA3",
+    "cascaded-gca2": "raydax.methods.gca:CascadedGCA2",
+    "cascaded-gca3": "raydax.methods.gca:CascadedGCA3",
+    "dip": "raydax.methods.projections:DIP",
+    "dip-cc": "raydax.methods.projections:DIPCC",
+    "sie": "raydax.methods.projections:SIE",
+    "sie-cc": "raydax.methods.projections:SIECC",
+    "siss": "raydax.methods.selectors:SISS",
+    "kmm": "raydax.methods.selectors:KMM",
+    "kmm-lm": "raydax.methods.selectors:KMMLandmarks",
+    "sa": "raydax.methods.subspaces:SubspaceAlignment",
+    "gfs": "raydax.methods.subspaces:GFS",
+    "gfk": "raydax.methods.subspaces:GFK",
+    "tca": "raydax.methods.tca:TCA",
+    "sstca": "raydax.methods.tca:SSTCA",
+    "lm": "raydax.methods.landmarks:Landmarks",
+    "dlda": "raydax.methods.dlda:DLDA",
+    "jda": "raydax.methods.jda:JDA",
+    "ot": "raydax.methods.transport:OptimalTransport",
+}
 SOURCES_KEY = "sources"
 _OWN_KEYS = ("dim", "pca_dim", "unit_rows", "known_only", SOURCES_KEY)
 # Under it, the pipeline is given the target as standards correct it.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from raydax.geometry.grassmann import flow_between, flow_factor
 from raydax.geometry.moments import Axes
-from raydax.geometry.subspaces import flow_between, flow_factor
 from raydax.methods.base import Adapter, Side, check_range
 from raydax.methods.memo import shared
 from raydax.methods.statistics import principal_axes, project

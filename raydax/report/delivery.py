@@ -17,8 +17,8 @@ from raydax.choosing.baselines import NOT_ADAPTING
 from raydax.choosing.decision import decide
 from raydax.choosing.outcome import Outcome, Selection
 from raydax.choosing.voting import confidence
-from raydax.report.correction import stored_correction
 from raydax.report.examples import stored_examples
+from raydax.report.pictures import stored_correction
 from raydax.report.significance import Gain, paired_gain
 from raydax.store.folder import Folder, Search
 from raydax.store.manifest import Manifest

@@ -9,18 +9,20 @@ import numpy as np
 import pandas as pd
 
 from raydax.choosing.outcome import Outcome
-from raydax.report.comparison import BASELINES, headline_selection, method_summary, pair_gains
 from raydax.report.significance import Gain, ReferenceTests, compared, mean_gain, paired_gain
-from raydax.report.tables import marked, results_table
+from raydax.report.tables import (
+    BASELINES,
+    headline_selection,
+    marked,
+    method_summary,
+    pair_gains,
+    results_table,
+)
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 
 _TEST_COLUMNS = ("count", "gain", "wins", "ties", "losses", "p", "p_holm", "verdict")
 PairName = tuple[str, str]
-
-
-def pair_name(outcome: Outcome) -> PairName:
-    return outcome.pair.source, outcome.pair.target
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Findings:
     @cached_property
     def pairs(self) -> list[PairName]:
         """The pairs that have a grade so far."""
-        found = {pair_name(outcome) for outcome in self.search.outcomes if outcome.grades}
+        found = {outcome.pair.names for outcome in self.search.outcomes if outcome.grades}
         return [pair for pair in self.manifest.pairs if pair in found]
 
     @cached_property
@@ -179,7 +181,7 @@ class Findings:
     def grades(self, method: str, selection: str | None = None) -> dict[PairName, np.ndarray]:
         """A selection's metric by pair and draw; by default the headline's."""
         return {
-            pair_name(outcome): chosen.grades
+            outcome.pair.names: chosen.grades
             for outcome in self.studies.get(method, ())
             if (chosen := outcome.selections.get(selection or self.headline))
             and chosen.grades is not None
@@ -201,7 +203,7 @@ class Findings:
         gain = mean_gain(gains.to_numpy(), "pairs")
         if len(gains) == 1:
             ours, theirs = (
-                next(o for o in self.studies[name] if pair_name(o) == gains.index[0])
+                next(o for o in self.studies[name] if o.pair.names == gains.index[0])
                 for name in (method, other)
             )
             gain = paired_gain(ours.pair, ours.prediction(), theirs.prediction())

@@ -11,7 +11,7 @@ from raydax.choosing.outcome import Outcome
 from raydax.io.table import counted
 from raydax.report.charts.canvas import Chart, looks
 from raydax.report.delivery import Delivery, decisions_by_reason
-from raydax.report.findings import Findings, pair_name
+from raydax.report.findings import Findings
 from raydax.report.pair_table import pair_table
 from raydax.report.settings import choice
 from raydax.report.wording import NO_SUMMARY, render
@@ -36,7 +36,7 @@ def _remarks(findings: Findings, kind: str, of: Sequence[Outcome]) -> dict[str, 
             if len(findings.manifest.pairs) == 1:
                 places.append(method)
             elif count == 1:
-                pair = next(pair_name(o) for o in outcomes if o.method == method)
+                pair = next(o.pair.names for o in outcomes if o.method == method)
                 places.append(f"{method} on {' → '.join(pair)}")
             else:
                 places.append(f"{method} on {count} pairs")
@@ -102,7 +102,7 @@ def _choices(findings: Findings, delivery: Delivery | None) -> dict[str, Any]:
     members = [(delivery.outcome, trial) for trial in delivery.outcome.members] if delivery else []
     return {
         "choices": [
-            choice(spaces[method], " → ".join(pair_name(top[0])), [top])
+            choice(spaces[method], " → ".join(top[0].pair.names), [top])
             for method in tops
             for top in tops[method]
         ],

@@ -1,4 +1,7 @@
-"""results.csv, trials.csv, metrics.csv and scores.csv, whose columns are a contract."""
+"""results.csv, trials.csv, metrics.csv and scores.csv, and the methods' means and gains in them.
+
+The files' columns are a contract.
+"""
 
 from collections.abc import Iterator
 
@@ -10,7 +13,7 @@ from raydax.assessment.intervals import with_interval
 from raydax.choosing.outcome import Outcome
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
-from raydax.trials.metrics import METRICS
+from raydax.trials.metrics import METRICS, Metric
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction
 from raydax.trials.scores import FACTS
@@ -23,6 +26,7 @@ SCORE_COLUMNS = [*STUDY_COLUMNS, "score", "trials", "rank_correlation", "regret"
 TAUGHT = "taught"
 # A benchmark has many studies, and each block costs a computation of every metric.
 BENCHMARK_BLOCKS = 10
+BASELINES = ("coral", "dip", "none")
 
 
 def marked(table: pd.DataFrame, search: Search) -> pd.DataFrame:
@@ -45,7 +49,7 @@ def results_table(search: Search) -> pd.DataFrame:
             mean = std = np.nan
             if grades is not None:
                 mean, std = grades.mean(), grades.std(ddof=1) if len(grades) > 1 else 0.0
-            study = outcome.method, pair.source, pair.target
+            study = outcome.method, *pair.names
             rows.append((*study, name, pair.metric.name, mean, std, len(pair.target_rows)))
     return _counting_labels(marked(pd.DataFrame(rows, columns=RESULT_COLUMNS), search), search)
 
@@ -62,7 +66,7 @@ def trials_table(search: Search) -> pd.DataFrame:
     metric = search.metric.name
     heads, scores, tails, settings = [], [], [], []
     for outcome in search.outcomes:
-        study = outcome.method, outcome.pair.source, outcome.pair.target
+        study = outcome.method, *outcome.pair.names
         for number, trial in outcome.trials.items():
             value = outcome.objective_values.get(number, np.nan)
             heads.append((*study, number, trial.state, value))
@@ -112,7 +116,7 @@ def metrics_table(search: Search) -> pd.DataFrame:
     """A row for each graded study and metric: the mean over draws, with the first's interval."""
     blocks = BLOCKS if search.manifest.own_data else BENCHMARK_BLOCKS
     rows = [
-        (method, pair.source, pair.target, selection, *figures)
+        (method, *pair.names, selection, *figures)
         for method, selection, pair, prediction in _graded(search)
         for figures in _figures(pair, prediction, blocks)
     ]
@@ -136,9 +140,44 @@ def scores_table(search: Search) -> pd.DataFrame:
     regret: how far the trial with the top score falls short of the study's best trial.
     """
     rows = [
-        (outcome.method, outcome.pair.source, outcome.pair.target, *row)
+        (outcome.method, *outcome.pair.names, *row)
         for outcome in search.outcomes
         if outcome.grades
         for row in _judged(outcome)
     ]
     return marked(pd.DataFrame(rows, columns=SCORE_COLUMNS), search)
+
+
+def by_pair(results: pd.DataFrame, selection: str) -> pd.DataFrame:
+    """The graded metric of one selection, as methods × (source, target)."""
+    rows = results[(results.selection == selection) & results["mean"].notna()]
+    return rows.pivot(index="method", columns=["source", "target"], values="mean")
+
+
+def headline_selection(results: pd.DataFrame) -> str:
+    """The selection that methods are ranked by: the ensemble, unless target labels steered."""
+    return "oracle" if "objective" in results.columns else "ensemble"
+
+
+def pair_gains(results: pd.DataFrame, metric: Metric) -> dict[str, pd.DataFrame]:
+    """For each graded method, every method's gain over it, as methods × (source, target)."""
+    table = by_pair(results, headline_selection(results))
+    return {other: metric.sign * (table - table.loc[other]) for other in table.index}
+
+
+def method_summary(results: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """A row for each graded method, best first by the `headline_selection`.
+
+    Columns: `pairs`, each selection's mean over them, and `gain_over_B` for each baseline run.
+    Means over different pairs don't compare, so methods with fewer pairs so far come later.
+    """
+    graded = results[results["mean"].notna()]
+    headline = headline_selection(results)
+    summary = graded.pivot_table(index="method", columns="selection", values="mean", sort=False)
+    if headline not in summary.columns:
+        return pd.DataFrame()
+    summary.insert(0, "pairs", by_pair(results, headline).count(axis=1))
+    gains = pair_gains(results, metric)
+    for baseline in filter(gains.__contains__, BASELINES):
+        summary[f"gain_over_{baseline}"] = gains[baseline].mean(axis=1)
+    return summary.sort_values(["pairs", headline], ascending=[False, metric.sign < 0])

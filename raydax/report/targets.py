@@ -17,7 +17,7 @@ from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import RANKING_TABLE
 from raydax.store.targets import Targets
-from raydax.trials.metrics import Metric, metric_named
+from raydax.trials.metrics import Metric
 
 NO_VERDICT, UNFINISHED, FAILED = "none", "unfinished", "failed"
 STATES = (*VERDICTS, NO_VERDICT, UNFINISHED, FAILED)
@@ -56,8 +56,7 @@ class TargetStanding:
     @property
     def metric(self) -> Metric:
         assert self.manifest is not None
-        identity = self.manifest.identity
-        return metric_named(identity.metric, identity.task == "regression")
+        return self.manifest.metric
 
     @property
     def estimate(self) -> dict[str, Any] | None:
@@ -91,9 +90,7 @@ def _row(targets: Targets, standing: TargetStanding) -> dict[str, Any]:
         row[column] = f"Option {text}" if text and text.startswith("--") else text
     if manifest := standing.manifest:
         row["rows"] = manifest.domains["target"].rows
-        row["objective"] = manifest.methods[
-            manifest.delivered or next(iter(manifest.methods))
-        ].objective
+        row["objective"] = manifest.methods[manifest.model_method].objective
         row["folder"] = targets.folder(standing.name).relative_to(targets.path).as_posix()
     if summary := standing.summary:
         row |= summary["estimate"] | {"estimate": summary["estimate"]["value"]}

@@ -21,7 +21,7 @@ from raydax.methods.base import SIDES
 from raydax.report.journal import LiveJournal
 from raydax.search.outputs import Outputs, write_outputs
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
-from raydax.store import audits, bundle, teaching
+from raydax.store import bundle, teaching
 from raydax.store.folder import Folder
 from raydax.store.manifest import Manifest, Stop, continued, first_difference
 from raydax.store.manifest_file import is_intact
@@ -144,10 +144,10 @@ class OnDisk(Folder):
         teaching.write_labels(self.path, self.manifest(), labels, further)
 
     def audits(self) -> Sequence[AuditRecord]:
-        return audits.read_audits(self.path, self.manifest())
+        return teaching.read_audits(self.path, self.manifest())
 
     def save_audits(self, records: Sequence[AuditRecord]) -> None:
-        audits.write_audits(self.path, self.manifest(), records)
+        teaching.write_audits(self.path, self.manifest(), records)
 
     def _close(self, manifest: Manifest) -> None:
         """Every output is written."""
@@ -176,7 +176,7 @@ class OnDisk(Folder):
             )
         manifest = continued(stored, manifest)
         teaching.read_labels(self.path, manifest)  # if they are damaged, say so before the trials
-        audits.read_audits(self.path, manifest)
+        teaching.read_audits(self.path, manifest)
         return manifest
 
 

@@ -24,7 +24,6 @@ from raydax.tracking.export import write_model
 from raydax.trials.grading import truth_of
 from raydax.trials.metrics import Answers
 from raydax.trials.pair import Pair
-from raydax.trials.records import Prediction
 
 QUESTIONS = 15
 
@@ -66,11 +65,10 @@ def _taught_selection(
 ) -> TaughtSelection:
     assert model.ensemble.correction is not None
     seen, places = np.unique(pair.target_rows, return_inverse=True)
-    parts = vars(model.ensemble.predict(target.features[seen])).items()
-    by_draw = {name: part[places] for name, part in parts if part is not None}
+    by_draw = model.ensemble.predict(target.features[seen]).take(places)
     truth = truth_of(target, model.classes, list(pair.target_rows))
     pair = replace(pair, classes=model.classes, truth=truth)
-    return TaughtSelection(rows, model.ensemble.correction.digest, pair, Prediction(**by_draw))
+    return TaughtSelection(rows, model.ensemble.correction.digest, pair, by_draw)
 
 
 def _write_model(
@@ -111,8 +109,7 @@ def write_outputs(
 ) -> Outputs:
     # The charts' libraries take seconds to load, and the first trials should not wait for that.
     from raydax.report.build import write_report, write_tables
-    from raydax.report.correction import save_correction
-    from raydax.report.pictures import save_views
+    from raydax.report.pictures import save_correction, save_views
 
     model = predictions = None
     search, chosen = run.search, run.search.delivered
@@ -135,7 +132,7 @@ def write_outputs(
     elif chosen and chosen.choice:
         warnings += chosen.choice.warnings
     failed = [
-        (outcome.method, outcome.pair.source, outcome.pair.target)
+        (outcome.method, *outcome.pair.names)
         for outcome in search.outcomes
         if not outcome.objective_values
     ]
@@ -153,9 +150,10 @@ def write_outputs(
 
 def read_predictions(path: Path, id_column: bool, classes: np.ndarray | None) -> pd.DataFrame:
     """predictions.csv. Ids and classes are read as text, which keeps `007` and `NA`."""
-    texts = list(pd.read_csv(path, nrows=0).columns[:1]) if id_column else []
+    names = list(pd.read_csv(path, nrows=0))
+    texts = names[:1] if id_column else []
     kinds = dict.fromkeys(texts + ([] if classes is None else ["prediction"]), str)
-    empty = {name: [""] for name in pd.read_csv(path, nrows=0).columns if name not in kinds}
+    empty = {name: [""] for name in names if name not in kinds}
     table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=empty)
     if classes is not None:
         table["prediction"] = table.prediction.map({str(c): c for c in classes.tolist()})

@@ -7,11 +7,10 @@ from typing import Any
 
 from raydax.engine.budget import Budget
 from raydax.engine.cluster.mapping import has_cluster, on_workers
-from raydax.engine.execution import open_executor
 from raydax.engine.inputs import Reader, readers_of
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
-from raydax.engine.searching import Watcher, search
+from raydax.engine.searching import Watcher, open_executor, search
 from raydax.engine.studies.study import Study
 from raydax.errors import InputError, SearchError
 from raydax.features.vectors import embedding_on
@@ -19,9 +18,8 @@ from raydax.report.targets import rank_again, standing_of, write_ranking
 from raydax.search import placing
 from raydax.search.on_disk import OnDisk, TargetFolder, explained
 from raydax.search.result import Result, TargetsResult, result_of, targets_result
-from raydax.search.terminal.messages import Terminal
+from raydax.search.terminal.messages import TargetsTerminal, Terminal
 from raydax.search.terminal.progress import ProgressDisplay, TargetsProgress
-from raydax.search.terminal.targets import TargetsTerminal
 from raydax.spec.job import Job
 from raydax.store.folder import Folder
 from raydax.store.targets import TARGETS, Targets, listed_name
@@ -111,7 +109,7 @@ class _OneFolder(Watcher):
     def result(self, notices: list[str], tracked: TrackingResult | None) -> Result:
         (run,) = self.runs
         result = result_of(run, self._folder)
-        result.warnings += [*notices, *_copy_first(self._folder.path)]
+        result.warnings += notices
         self.terminal.closing(run.search, result, tracked)
         if not (result.trials.state == "complete").any():
             reason = result.trials.reason[0]
@@ -191,7 +189,7 @@ class _SeveralFolders(Watcher):
         return notices
 
     def result(self, notices: list[str], tracked: TrackingResult | None) -> Result:
-        notices = list(dict.fromkeys([*notices, *_copy_first(self._top.path)]))
+        notices = list(dict.fromkeys(notices))
         errors = {name: self._errors[name] for name in self._readers if name in self._errors}
         result = targets_result(self._top.path, self._given, self._readers, errors, notices)
         self.terminal.ranking(self._top, self._ranked, result, tracked)
@@ -222,8 +220,3 @@ class _SeveralFolders(Watcher):
     def _track(self) -> None:
         if self._tracker:
             self._tracker.begin(self._top.path / TARGETS)
-
-
-def _copy_first(out: Path) -> list[str]:
-    """MLflow has added to the model that targets/NAME/ holds a copy of."""
-    return top.copy_first() if (top := Targets.around(out)) else []

@@ -17,7 +17,6 @@ from raydax.search.on_disk import OnDisk
 from raydax.spec.job import Job
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.store.manifest import Manifest, first_difference
-from raydax.store.targets import Targets
 from raydax.store.teaching import UNSETTLED
 from raydax.tracking.tracker import Tracker
 from raydax.tracking.uris import chosen_uri
@@ -118,8 +117,6 @@ def publish(run: Run, folder: OnDisk, tracking_uri: str | None = None) -> None:
         tracker.begin(folder.path)
         tracker.results_ready()
         run.warnings += filter(None, [tracker.finish().warning])
-    if top := Targets.around(folder.path):  # MLflow has added to the model
-        run.warnings += top.copy_first()
 
 
 def _exists(store: str) -> bool:

@@ -1,16 +1,16 @@
 """The folder's binary files: .npz archives of arrays with a JSON header, and no pickle."""
 
-import functools
 import hashlib
 import io
 import json
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from raydax.choosing.selection import Choice
 from raydax.io.writing import atomic_write
 from raydax.migrate.archives import is_whole_without_seal
 from raydax.trials.grading import Truth
@@ -24,6 +24,7 @@ PAIR_ARRAYS = ("source_labels", "target_rows", "classes", "source_rows", "source
 BATCH_SIZE = 4
 # A zip's own checksums leave out its directory, so its comment is a digest of all before it.
 _SEAL_BYTES = 64
+_CHOICE = TypeAdapter(Choice)
 
 
 def batch_name(method: str, pair: int, trial: int) -> str:
@@ -36,30 +37,10 @@ def _sealed(content: bytes) -> bytes:
 
 def write_archive(path: Path, header: Any, arrays: dict[str, Any]) -> None:
     content = io.BytesIO()
-    # As np.savez_compressed, whose level takes much longer and saves little on scores.
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, array in {"header": json.dumps(header).encode(), **arrays}.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
+    np.savez_compressed(content, header=json.dumps(header).encode(), **arrays)
     path.parent.mkdir(parents=True, exist_ok=True)
     # A zip's last two bytes are the length of its comment.
     atomic_write(path, _sealed(content.getvalue()[:-2] + _SEAL_BYTES.to_bytes(2, "little")))
-
-
-@functools.lru_cache(1024)
-def _layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """Arrays have few layouts. `np.load` parses each anew, and takes three times as long."""
-    content = io.BytesIO(header)
-    np.lib.format.read_magic(content)
-    return np.lib.format.read_array_header_1_0(content)
-
-
-def _array(member: bytes) -> np.ndarray:
-    """From an .npy file. Its header ends at the first line break after the bytes of its length."""
-    start = member.index(b"\n", 10) + 1
-    shape, by_column, dtype = _layout(member[:start])
-    values = np.frombuffer(bytearray(member[start:]), dtype)
-    return values.reshape(shape, order="F" if by_column else "C")
 
 
 def read_archive(path: Path) -> tuple[Any, dict[str, np.ndarray]] | None:
@@ -71,9 +52,7 @@ def read_archive(path: Path) -> tuple[Any, dict[str, np.ndarray]] | None:
     try:
         if content != _sealed(content[:-_SEAL_BYTES]) and not is_whole_without_seal(content):
             return None
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = {name: archive.read(name) for name in archive.namelist()}
-        arrays = {n.removesuffix(".npy"): _array(m) for n, m in members.items()}
+        arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
         return json.loads(arrays.pop("header").item()), arrays
     except MemoryError:
         raise
@@ -121,3 +100,30 @@ def read_pair(path: Path) -> Pair | None:
     truth = Truth(arrays["truth"], arrays["known"]) if "truth" in arrays else None
     fields: dict[str, Any] = {name: arrays.get(name) for name in PAIR_ARRAYS}
     return Pair(source, target, truth=truth, metric_name=next(iter(metric), None), **fields)
+
+
+def choice_name(method: str, pair: int) -> str:
+    """Pairs that share their settings share the choice of pair 0."""
+    return f"batches/{method}/{pair}/choice.npz"
+
+
+def coverage(trials: Sequence[Trial]) -> str:
+    """Tells which trials were chosen among. One that is computed again counts as the same."""
+    named = [(trial.number, trial.setting) for trial in trials]
+    return hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def as_choice(fields: dict[str, Any]) -> Choice:
+    return _CHOICE.validate_python(fields)
+
+
+def write_choice(path: Path, covered: str, choice: Choice) -> None:
+    """It is kept beside the batches, so that reading them never chooses again."""
+    write_archive(path, {"covers": covered, "choice": _CHOICE.dump_python(choice)}, {})
+
+
+def read_choice(path: Path) -> tuple[str, Choice] | None:
+    """Its `coverage`, and the choice; None if the file is missing or damaged."""
+    if (archive := read_archive(path)) is None:
+        return None
+    return archive[0]["covers"], as_choice(archive[0]["choice"])

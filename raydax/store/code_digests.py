@@ -48,7 +48,7 @@ def changed_file(recorded: dict[str, str], modules: Iterable[str]) -> str | None
 
 def imports_in(source: str | bytes, package: str = "") -> Iterator[str]:
     """All that may be a module in its import statements, also in those inside functions."""
-    with contextlib.suppress(SyntaxError):
+    with contextlib.suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)

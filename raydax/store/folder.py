@@ -17,13 +17,13 @@ from raydax.choosing.selection import Choice
 from raydax.choosing.standards import choose
 from raydax.errors import InputError
 from raydax.migrate.choices import old_choice
-from raydax.store import archives, choices, manifest_file, teaching
+from raydax.store import archives, manifest_file, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
 from raydax.store.manifest import Manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import AUDITS, LOCK, MANIFEST, OUTPUTS, RECORDS, TAUGHT_LABELS, is_record
 from raydax.teaching.answers import TaughtSelection, without_rows
-from raydax.trials.metrics import Metric, metric_named
+from raydax.trials.metrics import Metric
 from raydax.trials.pair import Pair
 from raydax.trials.records import Trial
 
@@ -50,13 +50,12 @@ class Search:
 
     @property
     def metric(self) -> Metric:
-        identity = self.manifest.identity
-        return metric_named(identity.metric, identity.task == "regression")
+        return self.manifest.metric
 
     @property
     def delivered(self) -> Outcome | None:
-        """On a user's own data, the study that gives the model; until that is chosen, the first."""
-        method = self.manifest.delivered or next(iter(self.manifest.methods))
+        """On a user's own data, the study that gives the model."""
+        method = self.manifest.model_method
         usable = (o for o in self.outcomes if o.method == method and o.members)
         return next(usable, None) if self.manifest.own_data else None
 
@@ -167,16 +166,16 @@ class Folder(OwnFiles):
         outcomes = []
 
         def choice_in(record: str, trials: Sequence[Trial], *rest: Any) -> Choice:
-            stored, covered = choices.read_choice(self.path / record), choices.coverage(trials)
+            stored, covered = archives.read_choice(self.path / record), archives.coverage(trials)
             if stored and stored[0] == covered:
                 return stored[1]
             if rule := manifest.conventions.frozen_rule:
-                choice = choices.as_choice(old_choice(rule, trials, *rest))
+                choice = archives.as_choice(old_choice(rule, trials, *rest))
             else:
                 choice = choose(trials, *rest)
             if store_choices:
                 with self.recording(record) as path:
-                    choices.write_choice(path, covered, choice)
+                    archives.write_choice(path, covered, choice)
             elif not stored and record in listed:
                 lost.add(record)
             return choice
@@ -188,7 +187,7 @@ class Folder(OwnFiles):
             for number, pair in pairs.items():
                 if pair:
                     first = 0 if manifest.identity.scope == "shared" else number
-                    studies[choices.choice_name(name, first)].append((pair, found[number]))
+                    studies[archives.choice_name(name, first)].append((pair, found[number]))
             for record, study in studies.items():
                 if any(trials for _, trials in study):
                     outcomes += conclude(name, method.objective, study, partial(choice_in, record))

@@ -8,6 +8,7 @@ from raydax.data.dataset import Kind
 from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.objectives import ORACLE
 from raydax.spec.space import Space
+from raydax.trials.metrics import Metric, metric_named
 
 FORMAT = 3
 OWN_FILES = "own files"
@@ -101,6 +102,15 @@ class Manifest(BaseModel):
     @property
     def own_data(self) -> bool:
         return self.identity.data == OWN_FILES
+
+    @property
+    def metric(self) -> Metric:
+        return metric_named(self.identity.metric, self.identity.task == "regression")
+
+    @property
+    def model_method(self) -> str:
+        """The method that gives the model; until that is chosen, the first."""
+        return self.delivered or next(iter(self.methods))
 
     @property
     def oracle(self) -> bool:

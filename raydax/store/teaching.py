@@ -1,25 +1,30 @@
-"""A folder's taught labels, which nothing can rebuild, and what was derived from them."""
+"""A folder's taught labels and audits, and what was derived from the labels.
+
+Nothing can rebuild the answers that people gave, and MLflow never gets them.
+"""
 
 import json
 import os
 import re
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydantic
 
+from raydax.assessment.draws import AuditRecord
 from raydax.errors import InputError
 from raydax.io.writing import atomic_write
 from raydax.store.archives import read_archive, read_pair, write_archive
 from raydax.store.manifest import Manifest
 from raydax.store.manifest_file import read_manifest
-from raydax.store.owned import PRIVATE, TAUGHT_LABELS
-from raydax.teaching.answers import Labels, TaughtSelection, digest_of
+from raydax.store.owned import AUDITS, PRIVATE, TAUGHT_LABELS
+from raydax.teaching.answers import NO_ROWS, Labels, TaughtSelection, digest_of
 from raydax.teaching.correction import Correction
-from raydax.teaching.further import NO_ROWS
 from raydax.trials.grading import Truth
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction
@@ -163,3 +168,28 @@ def read_derived(folder: Path, pair: Pair) -> tuple[np.ndarray, TaughtSelection 
     truth = Truth(arrays.pop("truth"), arrays.pop("known")) if "truth" in arrays else None
     rows, pair = arrays.pop("rows"), replace(pair, classes=arrays.pop("classes", None), truth=truth)
     return questions, TaughtSelection(rows, header["digest"], pair, Prediction(**arrays))
+
+
+class _AuditsFile(pydantic.BaseModel):
+    """target: the fingerprint of its rows, which are counted from 0."""
+
+    target: str
+    audits: list[AuditRecord]
+
+
+def read_audits(folder: Path, manifest: Manifest) -> Sequence[AuditRecord]:
+    if not (manifest.own_data and (path := folder / AUDITS).exists()):
+        return ()
+    try:
+        stored = _AuditsFile.model_validate_json(path.read_bytes())
+    except pydantic.ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise InputError(f"{path} is damaged ({cause}). Restore it, or move it away.") from None
+    if stored.target != manifest.domains["target"].features:
+        raise InputError(f"{path} holds the audits of another target. Move it away.")
+    return stored.audits
+
+
+def write_audits(folder: Path, manifest: Manifest, audits: Sequence[AuditRecord]) -> None:
+    stored = _AuditsFile(target=manifest.domains["target"].features, audits=list(audits))
+    atomic_write(folder / AUDITS, stored.model_dump_json().encode())

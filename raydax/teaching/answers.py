@@ -13,6 +13,7 @@ from raydax.trials.records import Prediction
 
 # By position in the target: a class as the source gives it, or a list of outputs.
 Labels = dict[int, Any]
+NO_ROWS = np.empty((0, 0))
 
 
 def digest_of(labels: Labels) -> str:

@@ -7,17 +7,13 @@ import numpy as np
 
 from raydax.choosing.outcome import Outcome
 from raydax.errors import InputError
+from raydax.geometry.kernels import squared_distances
 from raydax.geometry.moments import spread_rows
 from raydax.spec.objectives import ORACLE
-from raydax.teaching.refit import SourceRidge
-from raydax.teaching.similarity import (
-    Embedding,
-    Similarity,
-    opinions_of,
-    squared_distances,
-)
+from raydax.teaching.similarity import Embedding, Similarity, opinions_of, standardising
 from raydax.trials.task import Task
 
+RIDGE_PENALTIES = np.logspace(-4, 5, 19)
 MOST_TRIALS = 200
 RIDGE_ROWS = 1500
 MEASURED_ROWS = 300
@@ -25,6 +21,46 @@ MEASURED_ROWS = 300
 RIDGE_PRIOR = 0.2
 # The trials whose disagreement steers the questions: the ensemble, and every third of the best 60.
 ASKED_TRIALS = slice(0, 60, 3)
+
+
+class SourceRidge:
+    """Y ≈ intercept + Z·slopes on z-scores, with the penalty α that does best on rows left out.
+
+    Refitting it with further rows of weight w is a Gaussian process on its residuals there, with
+    the kernel w·z (ZᵀZ + α)⁻¹ z'ᵀ and a noise of 1. `RidgeCV` keeps no such inverse.
+    """
+
+    def __init__(self, X: np.ndarray, Y: np.ndarray, weights: np.ndarray | None) -> None:
+        """X (n, D); Y (n, width) holds outputs, or a 1 for each row's class."""
+        if weights is None or not weights.any():
+            weights = np.ones(len(X))
+        X, Y, weights = (part[weights > 0] for part in (X, Y, weights / weights.mean()))
+        roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
+        centre, factor = standardising(X)
+        Z = (X - centre) * factor
+        middle, mean = shares @ Z, shares @ Y
+        Z, Y = roots * (Z - middle), roots * (Y - mean)
+        wide = Z.shape[1] > len(Z)
+        powers, axes = np.linalg.eigh(Z @ Z.T if wide else Z.T @ Z)
+        kept = powers > 1e-10 * max(powers[-1], 1)
+        powers, axes = powers[kept], axes[:, kept]
+        others = (Z.T if wide else Z) @ axes / np.sqrt(powers)
+        U, V = (axes, others) if wide else (others, axes)
+        loads, squares = U.T @ Y, U**2
+
+        def left_out_error(penalty: float) -> float:
+            shrunk = powers / (powers + penalty)
+            room = np.maximum(1 - shares - squares @ shrunk, 1e-12)
+            return float(np.mean(((Y - U @ (shrunk[:, None] * loads)) / room[:, None]) ** 2))
+
+        self.penalty = float(min(RIDGE_PENALTIES, key=left_out_error))
+        self.slopes = V @ ((np.sqrt(powers) / (powers + self.penalty))[:, None] * loads)
+        self.intercept = mean - middle @ self.slopes
+        self._axes, self._shrunk = V, powers / (powers + self.penalty)
+
+    def leverage(self, Z: np.ndarray) -> np.ndarray:
+        """Z (ZᵀZ + α)⁻¹ for new rows (m, D): how each moves the slopes."""
+        return (Z - (Z @ self._axes * self._shrunk) @ self._axes.T) / self.penalty
 
 
 class Committee:
@@ -97,8 +133,8 @@ class Committee:
         if trials and self._further and (beyond := rows >= self.size).any():
             at = np.ix_(experts[: len(trials)], rows[beyond] - self.size)
             answers, packed = self._further
-            said = opinions_of(answers[at], None if packed is None else packed[at], width)
-            opinions[: len(trials), beyond] = said
+            further = opinions_of(answers[at], None if packed is None else packed[at], width)
+            opinions[: len(trials), beyond] = further
         if len(trials) < len(experts):
             Z = self.similarity.z_scores(self.target[rows])
             opinions[-1, :, : self.width] = self.ridge.intercept + Z @ self.ridge.slopes

@@ -7,13 +7,9 @@ from typing import Self
 import numpy as np
 
 from raydax.choosing.decision import Decision
+from raydax.geometry.kernels import squared_distances
 from raydax.geometry.moments import row_blocks
-from raydax.teaching.similarity import (
-    Embedding,
-    Similarity,
-    opinions_of,
-    squared_distances,
-)
+from raydax.teaching.similarity import Embedding, Similarity, opinions_of
 from raydax.trials.records import Prediction
 
 # A correction holds in full up to `MARGIN` times the distances that the `USUAL` share of the

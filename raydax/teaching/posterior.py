@@ -1,4 +1,7 @@
-"""The committee's weights and corrections given some labels. No trial is fitted again for them."""
+"""Given some labels: the committee's weights and corrections, and the rows to ask about next.
+
+No trial is fitted again for them.
+"""
 
 from functools import cached_property
 
@@ -7,7 +10,6 @@ import numpy as np
 from raydax.choosing.decision import COVERAGE
 from raydax.geometry.moments import row_blocks, spread_rows
 from raydax.teaching.answers import Labels, classes_with, digest_of
-from raydax.teaching.asking import most_informative, uncertainty_of
 from raydax.teaching.committee import Committee
 from raydax.teaching.correction import Correction, decided, probabilities_of, row_digests
 from raydax.teaching.similarity import Embedding
@@ -18,6 +20,9 @@ from raydax.trials.records import Prediction
 MOST_ANSWERS = 2000
 CANDIDATES = 1000
 MOST_PICKED = 200
+# Even a row that all trials agree on may be wrong.
+LEAST_UNCERTAINTY = 0.05
+IDENTICAL = 1 - 1e-9
 
 
 class Posterior:
@@ -63,12 +68,8 @@ class Posterior:
     def predict(self, rows: np.ndarray) -> Prediction:
         """What the model will predict, as far as the stored trials tell."""
         if not self.labels:
-            seen, chosen = (
-                self.committee.places_in_sample(rows),
-                self.committee.outcome.prediction(),
-            )
-            parts = {name: part[0, seen] for name, part in vars(chosen).items() if part is not None}
-            return Prediction(**parts)
+            seen = self.committee.places_in_sample(rows)
+            return self.committee.outcome.prediction().take(0).take(seen)
         return decided(self.scores(rows), self.class_weights, self.half_widths)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
@@ -224,3 +225,33 @@ class Posterior:
             kernels = {name: K[np.ix_(out, rest)] for name, K in evidence.kernels.items()}
             scores[out] = weights.scores(evidence.opinions[:, out], kernels)
         return scores
+
+
+def uncertainty_of(probabilities: np.ndarray) -> np.ndarray:
+    """(m,): 1 where the two likeliest classes tie."""
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    return 1 - (first - second) / probabilities.sum(axis=1) + LEAST_UNCERTAINTY
+
+
+def most_informative(
+    kernels: dict[str, np.ndarray], uncertainty: np.ndarray, count: int
+) -> list[int]:
+    """Places among the kernels' first len(uncertainty) rows; the rows after those are taught.
+
+    Each pick most reduces a Gaussian process's variance over the rows, weighted by `uncertainty`.
+    That needs no label, so the next pick counts it as answered, and goes elsewhere.
+    """
+    rows = len(uncertainty)
+    K, twins = 2 * kernels["votes"] + kernels["both"], kernels["near"][:, :rows] > IDENTICAL
+    across, taught = K[rows:, :rows], K[rows:, rows:]
+    K = K[:rows, :rows] - across.T @ np.linalg.solve(taught + np.eye(len(taught)), across)
+    # A copy of a row that is taught or picked comes after all others.
+    tiers, picks = twins[rows:].any(axis=0).astype(int), []
+    for _ in range(min(count, rows)):
+        gains = uncertainty @ K**2 / (K.diagonal() + 1)
+        pick = int(np.where(tiers == tiers.min(), gains, -1).argmax())
+        K -= np.outer(K[pick], K[pick] / (K[pick, pick] + 1))
+        tiers = np.maximum(tiers, twins[pick])
+        tiers[pick] = 2
+        picks.append(pick)
+    return picks

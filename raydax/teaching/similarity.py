@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from raydax.geometry.kernels import squared_distances
 from raydax.trials.calibration import unpacked
 
 # A vote keeps this share beside the probabilities, which hold on the source only.
@@ -30,10 +31,6 @@ def standardising(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(centre, factor), for z-scores (X − centre)·factor in which a constant column is 0."""
     centre, spread = X.mean(axis=0), X.std(axis=0)
     return centre, 1 / np.where(spread > 1e-12 * np.abs(centre), spread, np.inf)
-
-
-def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    return np.maximum((A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * A @ B.T, 0)
 
 
 class Embedding(NamedTuple):

@@ -4,7 +4,6 @@ The files follow MLflow's documented model format. They are written without impo
 which takes seconds, so a search has them whether or not it is tracked.
 """
 
-import ast
 import contextlib
 import io
 import json
@@ -12,7 +11,6 @@ import platform
 import site
 import sys
 import zipfile
-from collections.abc import Iterator
 from importlib import metadata, resources, util
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +19,7 @@ import pandas as pd
 import yaml
 
 from raydax.features.tfidf import TFIDF
+from raydax.store.code_digests import imports_in
 from raydax.store.folder import Folder
 from raydax.store.model import MODEL_FILE, foreign_types, model_files
 
@@ -138,7 +137,8 @@ def _sorted_modules(modules: set[str]) -> tuple[set[str], set[str]]:
             listed.update(name.lower() for name in names)
         else:
             carried.add(module)
-            due |= {name for file in _sources(module).values() for name in _imports(file)} - seen
+            for file in _sources(module).values():
+                due |= {name.partition(".")[0] for name in imports_in(file.read_bytes())} - seen
     return listed, carried
 
 
@@ -173,15 +173,6 @@ def _sources(module: str) -> dict[str, Path]:
         for file in ([root] if root.is_file() else root.rglob("*.py"))
         if file.suffix == ".py" and file.is_file()
     }
-
-
-def _imports(file: Path) -> Iterator[str]:
-    with contextlib.suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
 
 
 def _zipped(modules: set[str]) -> bytes:

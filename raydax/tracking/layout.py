@@ -14,12 +14,15 @@ import pandas as pd
 from raydax import __version__
 from raydax.assessment.verdict import VERDICTS
 from raydax.choosing.outcome import Outcome
-from raydax.report.comparison import BASELINES, headline_selection, method_summary, pair_gains
 from raydax.report.delivery import further_sentences
 from raydax.report.settings import as_used
 from raydax.report.tables import (
+    BASELINES,
     STUDY_COLUMNS,
     grades_by_selection,
+    headline_selection,
+    method_summary,
+    pair_gains,
     results_table,
     trials_table,
 )
@@ -215,7 +218,7 @@ class Layout:
         tables = trials_table(self._search).groupby(STUDY_COLUMNS, sort=False)
         gains = pair_gains(self._results, self._search.metric) if self._final else {}
         for outcome in self._search.outcomes:
-            method, pair = outcome.method, (outcome.pair.source, outcome.pair.target)
+            method, pair = outcome.method, outcome.pair.names
             plan = self._below(outcome, "pair")
             place = self._manifest.pairs.index(pair)
             plan.tags[ORDER_TAG] = f"2.{self._ranking.index(method):03}.{place:04}"
@@ -266,7 +269,7 @@ class Layout:
             yield plan
 
     def _below(self, outcome: Outcome, level: str, *trial: int) -> RunPlan:
-        source, target = outcome.pair.source, outcome.pair.target
+        source, target = outcome.pair.names
         path: tuple[str | int, ...] = (outcome.method, source, target, *trial)
         tags = {"level": level, "method": outcome.method, "source": source, "target": target}
         name = " #".join([f"{outcome.method} {source} → {target}"[:200], *map(str, trial)])

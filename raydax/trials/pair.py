@@ -29,6 +29,10 @@ class Pair:
     metric_name: str | None = None
 
     @property
+    def names(self) -> tuple[str, str]:
+        return self.source, self.target
+
+    @property
     def regression(self) -> bool:
         return self.classes is None
 

@@ -16,7 +16,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from raydax.engine.cluster.messages import StoredArrays
-from raydax.engine.execution import open_executor
+from raydax.engine.searching import open_executor
 from raydax.engine.studies.driver import InProcess, drive
 from raydax.engine.studies.study import Lane, Study
 from raydax.engine.user_code import OwnCode

@@ -7,9 +7,8 @@ from sklearn.datasets import dump_svmlight_file
 
 from raydax.data.folder import load_folder
 from raydax.data.own import load_own, sources_from
-from raydax.spec.job import Job
+from raydax.spec.job import Job, unheeded_options
 from raydax.spec.reading import ReadOptions
-from raydax.spec.unheeded import unheeded_options
 from tests.data.tables import load_table
 
 X, Y = np.arange(1.5, 19).reshape(6, 3), np.arange(6) % 2

@@ -7,8 +7,8 @@ from raydax import AutoAdapter
 from raydax.data import protocol
 from raydax.errors import InputError
 from raydax.predict import load_model
+from raydax.teaching.committee import SourceRidge
 from raydax.teaching.posterior import Posterior
-from raydax.teaching.refit import SourceRidge
 from tests.label.conftest import blobs
 from tests.runs import run_of
 

@@ -13,9 +13,9 @@ from raydax import methods as m
 from raydax.data.benchmarks import load_benchmark
 from raydax.geometry.dictionaries import ridge_step, sparse_codes
 from raydax.geometry.graphs import normalised_adjacency
+from raydax.geometry.grassmann import flow_between, flow_factor
 from raydax.geometry.kernels import unit_rows
-from raydax.geometry.simplices import minimise_quadratic
-from raydax.geometry.subspaces import flow_between, flow_factor
+from raydax.geometry.weighting import minimise_quadratic
 from raydax.methods.registry import build_pipeline
 from raydax.spec.space import load_space
 

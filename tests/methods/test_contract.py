@@ -14,8 +14,7 @@ import raydax.methods
 from raydax.errors import InputError
 from raydax.methods import RBFSVM, AdaptedClassifier, AdaptedRegressor, Scaler, check_adapter
 from raydax.methods.memo import Memo
-from raydax.methods.registry import adapter_class, build_pipeline, check_space
-from raydax.spec.adapters import ADAPTERS
+from raydax.methods.registry import ADAPTERS, adapter_class, build_pipeline, check_space
 from raydax.spec.space import built_in_methods, load_space
 from raydax.trials.running import run_trials
 from raydax.trials.task import make_task

@@ -12,7 +12,7 @@ from raydax.cli.report import rebuild
 from raydax.errors import InputError
 from raydax.methods.registry import build_pipeline
 from raydax.predict import load_model
-from raydax.store.choices import read_choice, write_choice
+from raydax.store.archives import read_choice, write_choice
 from raydax.store.folder import Folder
 from raydax.store.manifest import FORMAT
 from tests.store.formats.make import BENCHMARK, arrays, several_search, table, unfinished_search

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from raydax.choosing.outcome import Outcome
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import BLUE, GREY, SOURCE, TARGET, VERMILION, Canvas, Chart
-from raydax.report.correction import CorrectionView
 from raydax.report.delivery import Delivery
+from raydax.report.pictures import CorrectionView
 from raydax.report.wording import rounded
 from raydax.trials.metrics import METRICS
 from raydax.trials.views import View

@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from raydax.io.table import counted
 from raydax.report.charts import canvas as c
 from raydax.report.charts.canvas import INK, MUTED, Canvas, Chart
-from raydax.report.findings import Findings, pair_name
+from raydax.report.findings import Findings
 from raydax.report.settings import as_used, is_number, of_members, searched
 from raydax.report.wording import capitalised, shown
 
@@ -44,7 +44,7 @@ def _trials(findings: Findings, methods: Sequence[str], x: str, y: str = "") -> 
         others = [(k, value) for k, value in default.items() if k not in names]
         others = [(k, value) for k, value in others if (x, k) != ("t", "mode")]
         for outcome in findings.studies[method]:
-            pair = findings.manifest.pairs.index(pair_name(outcome))
+            pair = findings.manifest.pairs.index(outcome.pair.names)
             results = outcome.grades if findings.labelled else outcome.objective_values
             for number, result in results.items():
                 trial = outcome.trials[number]

@@ -15,10 +15,13 @@ from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.errors import as_called, printable
 from raydax.io.table import counted
-from raydax.search.result import Result
-from raydax.search.terminal.verdict import search_lines
+from raydax.report.targets import TargetStanding
+from raydax.search.result import Result, TargetsResult
+from raydax.search.terminal.verdict import search_lines, target_lines
 from raydax.store.folder import Search
 from raydax.store.manifest import Manifest
+from raydax.store.owned import RANKING_TABLE
+from raydax.store.targets import TARGETS, Targets
 from raydax.tracking.tracker import TrackingResult
 
 ORACLE_MARK = "ORACLE: target labels steered this search, so none of its figures is label-free."
@@ -38,7 +41,7 @@ class Terminal:
         identity = manifest.identity
         methods, pairs = len(problem.manifest.methods), len(problem.pairs)
         counts = {"method": methods, "pair": pairs, "draw": identity.splits, "fold": identity.folds}
-        sizes = ", ".join(f"{n} {word}{'' if n == 1 else 's'}" for word, n in counts.items())
+        sizes = ", ".join(counted(n, word) for word, n in counts.items())
         self._tell(f"Searching {manifest.title} ({identity.protocol}): {sizes}. Folder: {out}")
         self.notes(problem)
         if manifest.oracle:
@@ -74,11 +77,7 @@ class Terminal:
         self._failures(search, result)
         names = ["report.html", "results.csv", "trials.csv"]
         if result.model is not None:
-            names[1:1] = [
-                "predictions.csv",
-                "model/",
-                *(["summary.json"] if result.summary else []),
-            ]
+            names[1:1] = ["predictions.csv", "model/"] + ["summary.json"] * bool(result.summary)
         lines = search_lines(search, result.summary, result.out)
         self._conclude(result.warnings, lines, search.manifest.oracle, result.out, names)
         if result.model is not None:
@@ -124,3 +123,36 @@ class Terminal:
 
     def _tell(self, text: str, style: str | None = None) -> None:
         self.status.print(printable(text), style=style)
+
+
+class TargetsTerminal(Terminal):
+    """For a search of several targets."""
+
+    def beginning(self, targets: int, methods: int, out: Path) -> None:
+        sizes = f"{counted(targets, 'target')} by {counted(methods, 'method')}"
+        self._tell(f"Searching {sizes}. Folder: {out}")
+
+    def ended(self, standing: TargetStanding, computed: bool) -> None:
+        if standing.error:
+            self._tell(f"{standing.name}: failed. {standing.error}", "red")
+        else:
+            self._tell(f"{standing.name}: {'done' if computed else 'already done'}.")
+
+    def ranking(
+        self,
+        top: Targets,
+        ranked: list[TargetStanding],
+        result: TargetsResult,
+        tracked: TrackingResult | None,
+    ) -> None:
+        for name, error in result.errors.items():
+            self._tell(f"Error: the target {name!r} failed: {error}", "red")
+        for method, _, name in result.failed:
+            if name not in result.errors:
+                self._tell(f"Error: no trial succeeded for {method} on {name!r}.", "red")
+        oracle = any(standing.manifest and standing.manifest.oracle for standing in ranked)
+        outputs = [top.page, RANKING_TABLE, f"{TARGETS}/NAME/"]
+        self._conclude(result.warnings, target_lines(ranked), oracle, top.path, outputs)
+        self._command("Predict new rows", "predict", top.path, "FILE --target NAME")
+        self._command("Label a few rows", "label", top.path, "--target NAME")
+        self._tracked(tracked)
