@@ -25,7 +25,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 
 from raydax.data.dataset import Dataset
-from raydax.data.own import load_arrays
+from raydax.data.own import sources_of_arrays, table_of_arrays
 from raydax.geometry.moments import spread_rows
 from raydax.spec.reading import ReadOptions
 
@@ -62,7 +62,8 @@ class FieldPair:
 
     def dataset(self) -> Dataset:
         options = ReadOptions(task="regression" if self.regression else "classification")
-        return load_arrays(self.X, self.y, self.X_target, self.y_target, options).dataset
+        target = table_of_arrays(self.X_target, self.y_target, "_target", options)
+        return sources_of_arrays(self.X, self.y, options).with_target(target).dataset
 
 
 def field_pair(

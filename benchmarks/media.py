@@ -8,6 +8,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,15 @@ from sklearn.preprocessing import scale
 from benchmarks.field import FieldPair, field_pairs
 from benchmarks.page import MEAN, Folders, mean, of_rows, shown
 from raydax import AutoAdapter
-from raydax.data.own import load_arrays
+from raydax.data.own import sources_of_arrays
 from raydax.features.media import IMAGE_MODEL, TEXT_MODEL
+from raydax.spec.reading import ReadOptions
 
 TIMED = {"image": 96, "text": 512}
+
+
+def embed(X: Any, y: Any, X_target: Any) -> None:
+    sources_of_arrays(X, y, ReadOptions()).with_target(X_target)
 
 
 def accuracies(pair: FieldPair) -> dict[str, object]:
@@ -74,9 +80,9 @@ def timings(pair: FieldPair) -> list[str]:
     rows, labels = pair.X[: TIMED[name]], pair.y[: TIMED[name]]
     half = len(rows) // 2
     with tempfile.TemporaryDirectory() as os.environ["RAYDAX_CACHE"]:
-        load_arrays(pair.X[-4:], [0, 1, 0, 1], pair.X[-4:])
+        embed(pair.X[-4:], [0, 1, 0, 1], pair.X[-4:])
         first, second = (
-            seconds(lambda: load_arrays(rows[:half], labels[:half], rows[half:])) for _ in range(2)
+            seconds(lambda: embed(rows[:half], labels[:half], rows[half:])) for _ in range(2)
         )
     library = seconds(library_call(rows[name]))
     return [f"{spent / library:.2f}×" for spent in (first, second)]

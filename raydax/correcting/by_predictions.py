@@ -9,10 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from raydax.correcting.transfer import Judge, Transfer, as_outputs
+from raydax.correcting.transfer import PlainRidge, Transfer
 from raydax.geometry.kernels import nearest_rows
 from raydax.geometry.moments import principal_axes
 from raydax.geometry.transfers import Affine, ratio
+from raydax.methods.learners.base import as_outputs
 
 FEWEST_ROWS = 5
 # A column has moved if its mean or its spread has: by this many deviations, and beyond chance.
@@ -24,20 +25,23 @@ PENALTY, NEIGHBOURS = 0.01, 3
 
 
 class _Expected:
-    """What the source has for the labels `said` (m, width): rows (m, d), and variance (d,)."""
+    """What the source has for the labels `predicted` (m, width): rows (m, d), and variance (d,)."""
 
-    def __init__(self, X: np.ndarray, Y: np.ndarray, said: np.ndarray, regression: bool) -> None:
+    def __init__(
+        self, X: np.ndarray, Y: np.ndarray, predicted: np.ndarray, regression: bool
+    ) -> None:
         if regression:
-            Y, said = (
-                np.c_[np.ones(len(Z)), ratio(Z - Y.mean(axis=0), Y.std(axis=0))] for Z in (Y, said)
+            Y, predicted = (
+                np.c_[np.ones(len(Z)), ratio(Z - Y.mean(axis=0), Y.std(axis=0))]
+                for Z in (Y, predicted)
             )
         fit = np.linalg.lstsq(Y, X)[0]
-        squares, self.rows = (X - Y @ fit) ** 2, said @ fit
+        squares, self.rows = (X - Y @ fit) ** 2, predicted @ fit
         # Each source row counts as much as its class does in the target.
-        weights = np.ones(len(Y)) if regression else Y @ ratio(said.sum(axis=0), Y.sum(axis=0))
+        weights = np.ones(len(Y)) if regression else Y @ ratio(predicted.sum(axis=0), Y.sum(axis=0))
         self.variance = self.rows.var(axis=0) + np.average(squares, axis=0, weights=weights)
-        self.mean, self.said = self.rows.mean(axis=0), said - said.mean(axis=0)
-        self.chance = np.sqrt(1 / len(said) + (weights**2).sum() / weights.sum() ** 2)
+        self.mean, self.predicted = self.rows.mean(axis=0), predicted - predicted.mean(axis=0)
+        self.chance = np.sqrt(1 / len(predicted) + (weights**2).sum() / weights.sum() ** 2)
 
     def differs_from(self, X: np.ndarray) -> bool:
         spreads = np.sqrt(self.variance), X.std(axis=0)
@@ -56,12 +60,12 @@ def _candidates(X: np.ndarray, expected: _Expected) -> Iterator[tuple[str, tuple
     gains = {"offset": np.ones(len(start)), "slope": ratio(np.sqrt(expected.variance), units, 1.0)}
     plain = {name: Affine(start, expected.mean, gain[None]) for name, gain in gains.items()}
     yield from ((name, (step,)) for name, step in plain.items())
-    Z, said = ratio(X - start, units), expected.said
-    if said.any():
+    Z, predicted = ratio(X - start, units), expected.predicted
+    if predicted.any():
         _, variances, axes = principal_axes(Z)
-        labels = axes / (variances + PENALTY) @ (axes.T @ (Z.T @ said)) / len(Z)
+        labels = axes / (variances + PENALTY) @ (axes.T @ (Z.T @ predicted)) / len(Z)
         for name, step in plain.items():
-            misses = np.linalg.lstsq(said, expected.rows - step.apply(X), rcond=1e-6)[0]
+            misses = np.linalg.lstsq(predicted, expected.rows - step.apply(X), rcond=1e-6)[0]
             yield (
                 f"{name}, by label",
                 (step._replace(left=ratio(labels, units[:, None]), right=misses),),
@@ -90,20 +94,16 @@ def learnt_transfer(
     expected = _Expected(source[:, columns], Y, as_outputs(predictions, Y.shape[1]), regression)
     if not expected.differs_from(target[:, columns]):
         return Transfer()
-    judge, centre, units = Judge(source, Y), source.mean(axis=0), source.std(axis=0)
+    ridge, centre, units = PlainRidge(source, Y), source.mean(axis=0), source.std(axis=0)
     Zs, spread = ratio(source - centre, units), np.abs(Y - Y.mean(axis=0)).mean() or 1.0
 
     def agreement(transfer: Transfer) -> float:
         X = transfer.apply(target)
-        said = np.array(
-            [
-                judge.predict(X),
-                Y[nearest_rows(ratio(X - centre, units), Zs, NEIGHBOURS)].mean(axis=1),
-            ]
-        )
+        nearest = nearest_rows(ratio(X - centre, units), Zs, NEIGHBOURS)
+        plain = np.array([ridge.predict(X), Y[nearest].mean(axis=1)])
         if regression:
-            return -float(np.abs(said - predictions).mean() / spread)
-        return float(np.mean(said.argmax(axis=2) == predictions))
+            return -float(np.abs(plain - predictions).mean() / spread)
+        return float(np.mean(plain.argmax(axis=2) == predictions))
 
     best = Transfer()
     least = agreement(best) + (-STEP_GAIN if adapted else CLEAR_GAIN)

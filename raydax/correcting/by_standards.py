@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raydax.correcting.transfer import NONE, Judge, Transfer, as_outputs
+from raydax.correcting.transfer import NONE, PlainRidge, Transfer
 from raydax.data.standards import Standards
 from raydax.geometry import transfers
 from raydax.geometry.moments import spread_rows
 from raydax.geometry.transfers import Affine, Variation, ratio
+from raydax.methods.learners.base import as_outputs
 from raydax.methods.preparation import Preparation
 
 SOURCE_ROWS = 500
@@ -81,15 +82,15 @@ def _left_out(
 def _gaps(
     X: np.ndarray, Y: np.ndarray, ours: np.ndarray, corrected: list[np.ndarray], spectrum: bool
 ) -> np.ndarray:
-    """(transfers, judges): the root mean square of the judge's misses, over its own error."""
+    """(transfers, ridges): the root mean square of the ridge's misses, over its own error."""
     gaps = []
     for options in PREPARATIONS if spectrum else PREPARATIONS[:1]:
         prepared = Preparation(**options).fit(X, X_target=X).transform
-        judge = Judge(prepared(X), Y)
+        ridge = PlainRidge(prepared(X), Y)
         misses = [
-            judge.predict(prepared(rows)) - judge.predict(prepared(ours)) for rows in corrected
+            ridge.predict(prepared(rows)) - ridge.predict(prepared(ours)) for rows in corrected
         ]
-        gaps.append(np.sqrt(np.square(misses).sum(axis=2).mean(axis=1)) / judge.error)
+        gaps.append(np.sqrt(np.square(misses).sum(axis=2).mean(axis=1)) / ridge.error)
     return np.transpose(gaps)
 
 

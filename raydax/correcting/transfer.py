@@ -36,16 +36,10 @@ class Transfer:
         return corrected
 
 
-def as_outputs(labels: np.ndarray, width: int = 0) -> np.ndarray:
-    """Outputs (n, outputs) as they are; class numbers (n,) as a 0/1 column for each class."""
-    if labels.ndim == 2:
-        return labels
-    return 1.0 * (labels[:, None] == np.arange(max(width, labels.max() + 1)))
-
-
-class Judge:
+class PlainRidge:
     """A ridge of the source's z-scores, such as a user may have, tuned by leaving each row out.
 
+    `RidgeCV` gives the same, but on 1,500 wide rows takes seven times as long.
     error: the root of its mean squared miss on those rows.
     """
 

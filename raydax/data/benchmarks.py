@@ -19,7 +19,7 @@ from raydax.spec.benchmarks import DOMAINS
 
 
 @dataclass(frozen=True)
-class Archive:
+class Download:
     """Where a benchmark's files are published, their SHA-256 by name, and their terms of use."""
 
     url: str
@@ -30,8 +30,8 @@ class Archive:
 _GITHUB = "https://raw.githubusercontent.com/"
 
 # The files of a benchmark with one per domain are in the order of DOMAINS.
-ARCHIVES = {
-    "office-caltech10": Archive(
+DOWNLOADS = {
+    "office-caltech10": Download(
         f"{_GITHUB}jindongwang/transferlearning/"
         "73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data/",
         {
@@ -41,7 +41,7 @@ ARCHIVES = {
             "webcam_SURF_L10.mat": "a6a9c78b4b7181dfbb58bcfd351d4ebd737f171c31247b8884948aa156d3f700",
         },
     ),
-    "amazon-reviews": Archive(
+    "amazon-reviews": Download(
         f"{_GITHUB}scikit-adaptation/skada-bench/"
         "af0537050789583bd4e2697f9a431811b5a46873/data/amazon_review/",
         {
@@ -51,7 +51,7 @@ ARCHIVES = {
             "kitchen_400.mat": "b1f4e5ddfbd7b37ad2638fccbf83bd8558abf63b3e8d69a9d5bca77b1a49fed5",
         },
     ),
-    "wifi": Archive(
+    "wifi": Download(
         f"{_GITHUB}xyh2016/Dataset/398f02930b1877cb48d2d24d294cdc066f1b32dd/WiFi%20dataset/",
         {
             "wifi_icdm2007_tr_99.mat": "bb6dedae4f5e57f3ef5466db831f5f619b58f3b593847fe9dbbff696ef0d9ead",
@@ -87,8 +87,8 @@ def load_benchmark(name: str, data_dir: Path | None) -> Dataset:
 def _contents(name: str, folder: Path) -> list[dict]:
     from scipy.io import loadmat
 
-    archive = ARCHIVES[name]
-    return [loadmat(fetch(archive, f, folder), simplify_cells=True) for f in archive.checksums]
+    download = DOWNLOADS[name]
+    return [loadmat(fetch(download, f, folder), simplify_cells=True) for f in download.checksums]
 
 
 def _floats(matrix: np.ndarray) -> np.ndarray:
@@ -151,36 +151,36 @@ def data_folder(data_dir: Path | None) -> Path:
     return Path(pooch.os_cache("raydax"))
 
 
-def fetch(archive: Archive, name: str, folder: Path) -> Path:
+def fetch(download: Download, name: str, folder: Path) -> Path:
     """The checked file `folder/name`. A file that is there is never replaced."""
     path = folder / name
     try:
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
     except FileNotFoundError:
-        _download(archive, path)
+        _download(download, path)
         return path
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Choose another --data-dir.") from error
-    if digest != archive.checksums[name]:
+    if digest != download.checksums[name]:
         raise InputError(
             f"{path} is not the published file: its SHA-256 differs.\n"
-            f"Remove it to have it downloaded, or replace it with {archive.url}{name}"
+            f"Remove it to have it downloaded, or replace it with {download.url}{name}"
         )
     return path
 
 
-def _download(archive: Archive, path: Path) -> None:
+def _download(download: Download, path: Path) -> None:
     import pooch
 
-    url = archive.url + path.name
-    print(f"Downloading {path.name} to {path.parent}. {archive.terms}".strip(), file=sys.stderr)
+    url = download.url + path.name
+    print(f"Downloading {path.name} to {path.parent}. {download.terms}".strip(), file=sys.stderr)
     logger = pooch.get_logger()
     level = logger.level
     logger.setLevel("WARNING")
     try:
         pooch.retrieve(
             url,
-            f"sha256:{archive.checksums[path.name]}",
+            f"sha256:{download.checksums[path.name]}",
             fname=path.name,
             path=path.parent,
             progressbar=sys.stderr.isatty(),

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from raydax.errors import InputError
-from raydax.features.decisions import Decision
+from raydax.features.decisions import ColumnDecision
 from raydax.features.views import Views
 from raydax.io.table import Column
 
@@ -89,7 +89,7 @@ class Dataset:
     targets: dict[tuple[str, str], Domain] = field(default_factory=dict)
     marks: int = 0
     refusals: dict[str, str] = field(default_factory=dict)
-    decisions: tuple[Decision, ...] = ()
+    decisions: tuple[ColumnDecision, ...] = ()
     views: Views = ()
     models: dict[str, list[str]] = field(default_factory=dict)
 

@@ -7,14 +7,10 @@ integers, and the noise is a standard hash's output, not a random generator's.
 import hashlib
 
 import numpy as np
+from scipy import ndimage
 from sklearn.datasets import load_digits
 
 from raydax.data.dataset import Dataset, Domain
-
-
-def _neighbour(images: np.ndarray, down: int, right: int) -> np.ndarray:
-    padded = np.pad(images, ((0, 0), (1, 1), (1, 1)))
-    return padded[:, 1 + down : 9 + down, 1 + right : 9 + right]
 
 
 def _noise(name: str, shape: tuple[int, ...], levels: int) -> np.ndarray:
@@ -24,12 +20,11 @@ def _noise(name: str, shape: tuple[int, ...], levels: int) -> np.ndarray:
 
 
 def _blur(images: np.ndarray) -> np.ndarray:
-    around = sum(_neighbour(images, *step) for step in ((0, 1), (0, -1), (1, 0), (-1, 0)))
-    return (2 * images + around) // 6
+    return ndimage.correlate(images, [[[0, 1, 0], [1, 2, 1], [0, 1, 0]]], mode="constant") // 6
 
 
 def _bold(images: np.ndarray) -> np.ndarray:
-    return np.maximum(images, 3 * _neighbour(images, 0, -1) // 4)
+    return np.maximum(images, 3 * ndimage.shift(images, (0, 0, 1), order=0) // 4)
 
 
 def _glare(images: np.ndarray) -> np.ndarray:

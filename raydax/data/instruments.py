@@ -160,10 +160,8 @@ def read_standards(
         raise InputError("--standards correct dense columns of numbers, and the source has none.")
     names, table, bridge = list(places), given.theirs, encoder.bridge
     table = bridge.apply(table, encoder.reader(table)) if bridge else table
-    ours, theirs = (
-        numbers_of(given.ours, encoder, names),
-        numbers_of(table, encoder, names)[given.order],
-    )
+    ours = numbers_of(given.ours, encoder, names)
+    theirs = numbers_of(table, encoder, names)[given.order]
     made = np.isin(names, bridge.outputs if bridge and bridge.regression else ())
     if bridge and bridge.regression:  # as for a specimen that it was not fitted on
         outputs = numbers_of(given.ours, encoder, list(bridge.outputs))
@@ -195,10 +193,12 @@ def _check(
     if np.array_equal(standards.source, standards.target):
         remarks.warnings.append(f"{given.both} hold the same values, so they correct nothing.")
     if rows := checks.misplaced(ours, theirs):
-        said = f"{given.both} do not seem to pair up in {listing(standards.names[r] for r in rows)}"
+        problem = (
+            f"{given.both} do not seem to pair up in {listing(standards.names[r] for r in rows)}"
+        )
         if given.ids is None:
-            raise InputError(f"{said}. Put both in one order, or name the specimens by --id.")
-        remarks.warnings.append(f"{said}. Check those ids.")
+            raise InputError(f"{problem}. Put both in one order, or name the specimens by --id.")
+        remarks.warnings.append(f"{problem}. Check those ids.")
 
 
 def with_own_fills(
@@ -208,10 +208,8 @@ def with_own_fills(
     with the rest. The target's `features` are changed to match.
     """
     ours, theirs, fills = standards.source, standards.target, {}
-    gains, corrected = (
-        ratio(theirs.std(axis=0), ours.std(axis=0), 1.0),
-        set(standards.columns.tolist()),
-    )
+    gains = ratio(theirs.std(axis=0), ours.std(axis=0), 1.0)
+    corrected = set(standards.columns.tolist())
     for raw, block in encoder.blocks:
         if isinstance(raw, Numbers) and (place := block.start) in corrected:
             fill = theirs[:, place].mean() + gains[place] * (raw.fill - ours[:, place].mean())

@@ -13,11 +13,11 @@ from raydax.features.categories import (
     merged,
     spelling_key,
 )
-from raydax.features.decisions import ColumnRemarks, Decision, applies
+from raydax.features.decisions import ColumnDecision, ColumnRemarks, applies
 from raydax.features.encoders import Categories
 from raydax.features.missing_codes import USUAL_CODES, Span, find_codes, is_code
 from raydax.io.limits import MAX_CLASSES
-from raydax.io.numbers import EMPTY_SPELLINGS, NumberReader, is_padded, read_number
+from raydax.io.numbers import EMPTY_SPELLINGS, NumberReader, is_number, is_padded, read_number
 from raydax.io.table import Column, Table, cell_text, listing, loose
 from raydax.spec.reading import ReadOptions
 
@@ -26,7 +26,7 @@ _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
+class LabelColumn:
     """`values` has a row for every row of the table; it is a filler where not `known`."""
 
     values: np.ndarray
@@ -42,7 +42,9 @@ def with_task(
         return options
     reason = "Its labels are quantities, so the search is a regression."
     remarks.notes.append(f"The labels in {columns[0].name!r} are quantities: this is a regression.")
-    remarks.decisions.append(Decision(columns[0].name, "quantity", reason, "--task classification"))
+    remarks.decisions.append(
+        ColumnDecision(columns[0].name, "quantity", reason, "--task classification")
+    )
     return options.model_copy(update={"task": "regression"})
 
 
@@ -55,7 +57,7 @@ def _signs_of_quantities(column: Column, options: ReadOptions) -> int:
         return 0
     texts, codes = category_cells(column, options.unlabelled)
     names = filled(sorted(set(texts)))
-    if not _all_numbers(names[:MAX_CLASSES]):
+    if not all(map(is_number, names[:MAX_CLASSES])):
         return 0
     numbers = [read_number(name, ".") or read_number(name, ",") for name in names[:MAX_CLASSES]]
     fractions, many = any(number and number % 1 for number in numbers), len(names) > 20
@@ -68,7 +70,7 @@ def _signs_of_quantities(column: Column, options: ReadOptions) -> int:
 
 def source_labels(
     table: Table, columns: list[Column], options: ReadOptions, remarks: ColumnRemarks
-) -> Labels:
+) -> LabelColumn:
     if options.task == "regression":
         return _outputs(table, columns, None, options, remarks)
     column = _only_column(table, columns)
@@ -102,19 +104,19 @@ def source_labels(
     classes = [cell_text(value) for value in np.unique(values[known])]
     remarks.warnings += lookalike_warnings(place, classes)
     odd = [name for name in classes if loose(name) in EMPTY_SPELLINGS]
-    if not _all_numbers(sorted(set(classes) - set(odd))):
+    if not all(map(is_number, set(classes) - set(odd))):
         # Beside Mild and Severe, or beside +, these are classes like any other.
         odd = [name for name in odd if loose(name) not in ("none", "-")]
     if odd and len(classes) > len(odd):
         remarks.warnings.append(
             f"{place}: {listing(odd)} is read as a class. If it means none, give --unlabelled."
         )
-    return Labels(values, known)
+    return LabelColumn(values, known)
 
 
 def target_labels(
     table: Table, columns: list[Column], source: np.ndarray, options: ReadOptions
-) -> Labels:
+) -> LabelColumn:
     """Labels that compare equal to the `source`'s wherever they mean the same."""
     if options.task == "regression":
         if len(columns) != source.shape[1]:
@@ -157,7 +159,7 @@ def target_labels(
                 "Correct it or empty it; a search also takes --unlabelled for what means no label."
             )
             raise table.fault(column, int((codes == code).argmax()), problem)
-    return Labels(np.array(values)[codes], known[codes])
+    return LabelColumn(np.array(values)[codes], known[codes])
 
 
 def _only_column(table: Table, columns: list[Column]) -> Column:
@@ -167,10 +169,6 @@ def _only_column(table: Table, columns: list[Column]) -> Column:
             "Give one column of classes, or say --task regression."
         )
     return columns[0]
-
-
-def _all_numbers(texts: list[str]) -> bool:
-    return all(read_number(t, ".") is not None or read_number(t, ",") is not None for t in texts)
 
 
 def _as_given(column: Column, texts: list[str], codes: np.ndarray) -> np.ndarray:
@@ -195,7 +193,7 @@ def _outputs(
     source: np.ndarray | None,
     options: ReadOptions,
     remarks: ColumnRemarks,
-) -> Labels:
+) -> LabelColumn:
     """`source`: the (rows, outputs) labels that these are like, if they are a target's."""
     numbers = NumberReader(table, options.decimal, options.unlabelled, "--unlabelled")
     values = np.column_stack([numbers.read(column) for column in columns])
@@ -206,4 +204,4 @@ def _outputs(
             if codes := find_codes({name: output}, known, lambda _, value: value >= 0).get(name):
                 output[is_code(output, codes, None)] = np.nan
                 remarks.found_codes(name, codes, table.origin)
-    return Labels(values, ~np.isnan(values).any(axis=1))
+    return LabelColumn(values, ~np.isnan(values).any(axis=1))

@@ -12,23 +12,13 @@ from raydax.data.dataset import Dataset, Domain, check_target_rows
 from raydax.data.incumbent import incumbent_of, predictions_of
 from raydax.data.instruments import StandardTables, bridged, read_standards, with_own_fills
 from raydax.data.labels import with_task
-from raydax.data.roles import (
-    features_of,
-    ids_as_typed,
-    label_columns_of,
-)
-from raydax.data.sides import (
-    as_target,
-    dataset_of,
-    encoded,
-    labelled_part,
-    source_of,
-)
+from raydax.data.roles import features_of, ids_as_typed, label_columns_of
+from raydax.data.sides import as_target, dataset_of, encoded, labelled_part, source_of
 from raydax.data.stacking import SOURCE_COLUMN, DomainTable, stacked
 from raydax.data.standards import Standards
 from raydax.errors import InputError
 from raydax.features.checks import check_target
-from raydax.features.decisions import ColumnRemarks, Decision
+from raydax.features.decisions import ColumnDecision, ColumnRemarks
 from raydax.features.encoding import TableEncoder
 from raydax.features.extending import extended
 from raydax.features.renaming import renamed, renamings
@@ -56,7 +46,7 @@ class OwnData:
     suggested: Sequence[dict[str, object]] = ()
 
     @property
-    def decisions(self) -> list[Decision]:
+    def decisions(self) -> list[ColumnDecision]:
         return list(self.dataset.decisions)
 
 
@@ -199,11 +189,6 @@ def table_of_arrays(features: Any, labels: Any, suffix: str, options: ReadOption
     if labels is None:
         return rows
     return replace(rows, carried=label_columns(labels, len(rows), f"y{suffix}"))
-
-
-def load_own(source: Any, target: Any, options: ReadOptions) -> OwnData:
-    """Each of `source` and `target` is a path or a data frame."""
-    return sources_from({"source": source}, options).with_target(target)
 
 
 def load_arrays(

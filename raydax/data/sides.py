@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from raydax.data.dataset import Dataset, Domain
-from raydax.data.labels import Labels, source_labels, target_labels
+from raydax.data.labels import LabelColumn, source_labels, target_labels
 from raydax.data.roles import (
     features_of,
     groups_of,
@@ -35,7 +35,7 @@ MAX_SOURCES = 200
 
 def labelled_part(
     table: Table, options: ReadOptions, remarks: ColumnRemarks, fewest: int = 2
-) -> tuple[Labels, Table]:
+) -> tuple[LabelColumn, Table]:
     """A source's labels, of which `fewest` must differ, and the rows that have one."""
     remarks.heeded |= heeded_by(table, options)
     columns = label_columns_of(table, options, required=True)
@@ -166,7 +166,7 @@ def as_target(
     if table.is_folder and not _are_classes(columns[0].distinct()[0], taught):
         remarks.notes.append(f"{table.origin}: its folders are not the source's classes.")
         return domain
-    labels: Labels | None = target_labels(table, columns, taught, options)
+    labels: LabelColumn | None = target_labels(table, columns, taught, options)
     if labels and options.task != "regression":
         labels = _reviewed(table, labels, taught, remarks)
     return with_labels(domain, labels)
@@ -178,7 +178,9 @@ def _are_classes(folders: list[str], source: np.ndarray) -> bool:
     return 2 * sum(classes.find(name) is not None for name in folders) >= sum(map(bool, folders))
 
 
-def _reviewed(table: Table, labels: Labels, source: np.ndarray, remarks: Remarks) -> Labels | None:
+def _reviewed(
+    table: Table, labels: LabelColumn, source: np.ndarray, remarks: Remarks
+) -> LabelColumn | None:
     """Point out target classes that would distort the grades."""
     classes = np.unique(labels.values[labels.known])
     unseen = np.setdiff1d(classes, source)
@@ -197,7 +199,7 @@ def _reviewed(table: Table, labels: Labels, source: np.ndarray, remarks: Remarks
     return labels
 
 
-def with_labels(domain: Domain, labels: Labels | None) -> Domain:
+def with_labels(domain: Domain, labels: LabelColumn | None) -> Domain:
     if labels is None:
         return domain
     known = labels.known & ~np.isin(np.arange(len(labels.known)), domain.unreadable)

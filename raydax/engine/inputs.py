@@ -14,7 +14,7 @@ from raydax.data.dataset import Dataset
 from raydax.engine.methods import Methods, checked_methods
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
-from raydax.io.formats import legible
+from raydax.io.formats import legible, stem_of
 from raydax.io.pictures import files_in
 from raydax.spec.conventions import CURRENT, Conventions, request
 from raydax.spec.job import Job
@@ -288,8 +288,6 @@ def _named(side: str, frames: Any) -> list[tuple[str, Any]]:
 
 
 def _named_files(files: list[str]) -> list[tuple[str, Any]]:
-    from raydax.io.files import stem_of
-
     return [(stem_of(Path(file)), Path(file).expanduser()) for file in dict.fromkeys(files)]
 
 

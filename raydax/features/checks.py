@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from raydax.errors import InputError
-from raydax.features.categories import (
-    category_cells,
-    filled,
-)
+from raydax.features.categories import category_cells, filled
 from raydax.features.clocks import breaks_in
 from raydax.features.decisions import ColumnRemarks, applies
 from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder
-from raydax.features.evidence import USEFUL, Evidence, linear_fit
+from raydax.features.evidence import USEFUL, LabelEvidence, linear_fit
 from raydax.io.numbers import is_padded
 from raydax.io.table import Column, Table, cell_text, listing
 from raydax.spec.reading import ReadOptions
@@ -35,7 +32,7 @@ def check_target(
     """`source` (n, D) has the `labels`. `features` (m, D) are those of the target's `table`."""
     if encoder.reduction:
         return
-    evidence, unmatched = Evidence(labels), {}
+    evidence, unmatched = LabelEvidence(labels), {}
     for (raw, block), column in zip(encoder.blocks, encoder.match(table), strict=True):
         if raw.is_embedded:
             continue
@@ -90,12 +87,12 @@ def _unmatched(
     return (new, np.array(raw.categories)[vacant].tolist()) if new and len(texts) > 1 else None
 
 
-def _is_erratic(values: np.ndarray, evidence: Evidence) -> bool:
+def _is_erratic(values: np.ndarray, evidence: LabelEvidence) -> bool:
     """Whether the labels depend on the values, but not on their order."""
     return evidence.explained(values) > max(USEFUL, 2 * evidence.gradual(values))
 
 
-def _needed(blocks: dict[str, slice], source: np.ndarray, evidence: Evidence) -> str | None:
+def _needed(blocks: dict[str, slice], source: np.ndarray, evidence: LabelEvidence) -> str | None:
     """The most telling of these columns, if without them all the labels are predicted worse."""
     if not blocks:
         return None

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from raydax.features.evidence import USEFUL, Evidence, linear_fit, standardised
+from raydax.features.evidence import USEFUL, LabelEvidence, linear_fit, standardised
 
 _FEWEST_ROWS = 20
 # The R² from which a column all but fixes the label, as when the classes follow one another.
@@ -131,7 +131,7 @@ class _Sequence:
 
 
 def find_clocks(
-    columns: Mapping[str, np.ndarray], evidence: Evidence | None
+    columns: Mapping[str, np.ndarray], evidence: LabelEvidence | None
 ) -> tuple[list[str], list[str]]:
     """The columns that are clocks, counters or ids; and those that only a target can show to be.
 
@@ -163,7 +163,7 @@ def _verdict(
     sequence: _Sequence,
     regular: bool,
     values: np.ndarray,
-    evidence: Evidence | None,
+    evidence: LabelEvidence | None,
     is_echoed: Callable[[], bool],
 ) -> bool | None:
     """Whether it is a clock; None if a target must tell."""

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from raydax.features.categories import category_cells
-from raydax.features.decisions import ColumnRemarks, Decision
+from raydax.features.decisions import ColumnDecision, ColumnRemarks
 from raydax.features.encoding import TableEncoder
 from raydax.io.table import Column
 
@@ -57,7 +57,9 @@ def groups_of_copies(
         return None
     for (column, relation), count in repeats.items():
         reason = f"{count:,} of the source's {len(groups):,} rows {relation}, and share its fold."
-        remarks.decisions += [Decision(column, "copies", reason, "--skip copies")] * bool(count)
+        remarks.decisions += [ColumnDecision(column, "copies", reason, "--skip copies")] * bool(
+            count
+        )
     return groups
 
 

@@ -9,7 +9,7 @@ from raydax.spec.reading import ReadOptions, Step
 
 
 @dataclass(frozen=True)
-class Decision:
+class ColumnDecision:
     """What a column was taken for, where that is not simply what its cells say.
 
     column: its name; empty for a decision on whole rows.
@@ -23,7 +23,7 @@ class Decision:
     option: str
 
     @classmethod
-    def overruled_by(cls, flag: str, column: str, kind: str, reason: str) -> "Decision":
+    def overruled_by(cls, flag: str, column: str, kind: str, reason: str) -> "ColumnDecision":
         """`flag` takes the column's name."""
         return cls(column, kind, reason, flag and f"{flag} {shlex.quote(column)}")
 
@@ -35,13 +35,13 @@ class ColumnRemarks(Remarks):
     suggested: its rows that would make good standards.
     """
 
-    decisions: list[Decision] = field(default_factory=list)
+    decisions: list[ColumnDecision] = field(default_factory=list)
     possible_clocks: list[str] = field(default_factory=list)
     label_copies: list[str] = field(default_factory=list)
     suggested: list[dict[str, object]] = field(default_factory=list)
 
     def decide(self, column: str, kind: str, reason: str, option: str = "--as-is") -> None:
-        self.decisions.append(Decision.overruled_by(option, column, kind, reason))
+        self.decisions.append(ColumnDecision.overruled_by(option, column, kind, reason))
 
     def recoded(self, column: str, readings: dict[str, str], origin: str) -> None:
         if readings:
@@ -54,7 +54,9 @@ class ColumnRemarks(Remarks):
         if column:
             self.decide(column, "missing code", reason)
         else:
-            self.decisions.append(Decision("", "missing code", reason, "--skip missing-codes"))
+            self.decisions.append(
+                ColumnDecision("", "missing code", reason, "--skip missing-codes")
+            )
 
 
 def applies(step: Step, name: str, options: ReadOptions) -> bool:

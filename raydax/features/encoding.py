@@ -185,10 +185,8 @@ class TableEncoder:
             found = [table.find(raw.name) for raw in used]
             if None in found and len(pictures := [r for r in used if r.kind == "pictures"]) == 1:
                 # A folder's pictures have no column name of their own.
-                offered, place = (
-                    list(filter(names_pictures, table.columns)),
-                    used.index(pictures[0]),
-                )
+                offered = list(filter(names_pictures, table.columns))
+                place = used.index(pictures[0])
                 if len(offered) == 1:
                     found[place] = found[place] or offered[0]
             # With both x and X in the source, the one cannot stand in for the other.

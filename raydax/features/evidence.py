@@ -9,7 +9,7 @@ _MOST_ROWS = 2000
 _SIGNIFICANCE = 0.01
 
 
-class Evidence:
+class LabelEvidence:
     """A sample of a source's rows, with their labels as standardised `outputs` (sample, k).
 
     `labels` are (rows,) classes or (rows, outputs) quantities. Target labels never come here.

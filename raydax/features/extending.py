@@ -6,13 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from raydax.errors import InputError
-from raydax.features.categories import (
-    NO_AND_YES,
-    category_cells,
-    filled,
-    matched,
-    spelling_key,
-)
+from raydax.features.categories import NO_AND_YES, category_cells, filled, matched, spelling_key
 from raydax.features.clocks import find_clocks
 from raydax.features.decisions import ColumnRemarks, applies
 from raydax.features.encoders import Categories, ColumnEncoder, Numbers

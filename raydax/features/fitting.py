@@ -20,7 +20,7 @@ from raydax.features.clocks import are_dates, find_clocks, holds_dates, words_of
 from raydax.features.decisions import ColumnRemarks, applies
 from raydax.features.encoders import Categories, ColumnEncoder, Numbers
 from raydax.features.encoding import TableEncoder, reduced_columns
-from raydax.features.evidence import USEFUL, Evidence
+from raydax.features.evidence import USEFUL, LabelEvidence
 from raydax.features.extending import extended
 from raydax.features.media import Pictures, Text, pinned_models, words_in
 from raydax.features.missing_codes import Span, find_codes, is_code, without_codes
@@ -59,7 +59,9 @@ def fit_encoder(
         origin += f", which would stay sparse with --ignore {listing(c.name for c in full)},"
         remarks.warnings.append(f"{origin} is made dense.")
     check_size(origin, len(table), len(table.columns))
-    source = _Source(table, None if labels is None else Evidence(labels), options, remarks, others)
+    source = _Source(
+        table, None if labels is None else LabelEvidence(labels), options, remarks, others
+    )
     encoder = TableEncoder(source.encoders(), *rules)
     if not encoder.used:
         reasons = "".join(f" {d.column!r}: {d.reason}" for d in remarks.decisions[:3])
@@ -106,7 +108,7 @@ class _Source:
     def __init__(
         self,
         table: Table,
-        evidence: Evidence | None,
+        evidence: LabelEvidence | None,
         options: ReadOptions,
         remarks: ColumnRemarks,
         others: Sequence[Table],

@@ -106,10 +106,8 @@ def _candidates(values: np.ndarray, known: Span | None) -> Iterator[tuple[float,
     odd = _repeated_ends(distinct, np.where(usual, 0, counts), len(values))
     if not (suspects := usual | odd).any():
         return
-    varied, span = (
-        (~suspects).sum() >= _VARIED,
-        Span.of(values[~np.isin(values, distinct[suspects])]),
-    )
+    varied = (~suspects).sum() >= _VARIED
+    span = Span.of(values[~np.isin(values, distinct[suspects])])
     if known and not varied:
         span = known.joined(span)
     for place in np.flatnonzero(suspects):

@@ -73,20 +73,20 @@ def evident_matches(
 def refusal(
     table: Table, lacking: Sequence[ColumnEncoder], extra: Sequence[Column], reader: NumberReader
 ) -> InputError:
-    said = f"{table.origin} lacks the source's column {listing(raw.name for raw in lacking)}."
+    lacks = f"{table.origin} lacks the source's column {listing(raw.name for raw in lacking)}."
     remedy = "it, or search without it by --ignore."
     if matches := evident_matches(lacking, extra, reader):
         entries = [f"{new}={old}" for new, old in matches.items()]
         values = entries if any("," in entry for entry in entries) else [",".join(entries)]
         flags = " ".join(f"--rename {shlex.quote(value)}" for value in values)
         seems = f"Its {listing(matches)} may be the source's {listing(matches.values())}"
-        return InputError(f"{said} {seems}: if so, give {flags}. Or add {remedy}")
+        return InputError(f"{lacks} {seems}: if so, give {flags}. Or add {remedy}")
     if extra:
         return InputError(
-            f"{said} Add {remedy} If it is one of {listing(c.name for c in extra)}, give --rename "
+            f"{lacks} Add {remedy} If it is one of {listing(c.name for c in extra)}, give --rename "
             "NEW=OLD. To learn one instrument's columns from another's, search with --standards."
         )
-    return InputError(f"{said} Add {remedy}")
+    return InputError(f"{lacks} Add {remedy}")
 
 
 def _clear(likeness: np.ndarray, least: float) -> dict[int, int]:

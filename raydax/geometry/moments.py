@@ -23,11 +23,11 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def spread_rows(rows: int, limit: int, seed: int = 0) -> np.ndarray:
+def spread_rows(rows: int, limit: int) -> np.ndarray:
     """All row numbers, or `limit` of them drawn without replacement, in order."""
     if rows <= limit:
         return np.arange(rows)
-    return np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))
+    return np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))
 
 
 def scatter(X: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -15,19 +15,15 @@ from raydax.io import limits
 from raydax.io.delimited import read_delimited
 from raydax.io.formats import (
     ALL_FORMATS,
-    FORMATS,
     PACKED,
     format_of,
     is_aside,
     named_format,
-    stem_of,
 )
 from raydax.io.pictures import is_picture, located, read_folder
 from raydax.io.table import Table, counted, listing, loose
 from raydax.io.workbook import read_workbook
 from raydax.spec.reading import ReadOptions
-
-__all__ = ["FORMATS", "read_file", "stem_of"]
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_BYTES = 1 << 18

@@ -13,7 +13,7 @@ import numpy as np
 
 from raydax.errors import InputError
 from raydax.io.limits import check_blank_rows, check_size
-from raydax.io.numbers import read_number
+from raydax.io.numbers import is_number
 from raydax.io.table import Column, Table, counted, listing, loose, text_cells, tidy
 from raydax.spec.reading import ReadOptions
 
@@ -224,7 +224,7 @@ def has_header(head: list[Row], expected: set[str]) -> bool:
     if any(names.intersection(map(loose, row)) for row in head):
         return True
     numbers = [
-        any(read_number(cell, mark) is not None or cell == "?" for cell in row for mark in ".,")
+        any(is_number(cell) or cell == "?" for cell in row)
         for row in head
         if len(row) >= width - 1 and len(row) > 1
     ]
@@ -351,4 +351,4 @@ def told_apart(
 
 def _has_numbers(column: Column) -> bool:
     cells = column.cells[:20].tolist() if column.is_text else ["0"]
-    return any(read_number(cell, mark) is not None for cell in cells for mark in ".,")
+    return any(map(is_number, cells))

@@ -50,6 +50,11 @@ def read_number(text: str, mark: str) -> float | None:
     return float(re.sub(f"[{_OTHER[mark]} '’]", "", text).replace(",", "."))
 
 
+def is_number(text: str) -> bool:
+    """Under either decimal mark."""
+    return any(read_number(text, mark) is not None for mark in _OTHER)
+
+
 def is_padded(column: Column) -> bool:
     """Whether a cell is a whole number with a leading zero, such as 01234."""
     if not column.is_text:
@@ -137,13 +142,8 @@ class NumberReader:
         filled = np.array([key not in self._empty for key in keys])
         if (values := set(keys) - self._empty) <= set(_TRUTH) or _share_a_unit(values):
             return True
-        numeric = np.array(
-            [
-                bool(_DRESSED_NUMBER.fullmatch(key) and not _DATE.fullmatch(key))
-                or any(read_number(key, mark) is not None for mark in _OTHER)
-                for key in keys
-            ]
-        )
+        dressed = (_DRESSED_NUMBER.fullmatch(key) and not _DATE.fullmatch(key) for key in keys)
+        numeric = np.array(list(map(bool, dressed))) | list(map(is_number, keys))
         # A few readings among many repeats of one word, such as "ND", are numbers too.
         many = numeric.sum() >= max(5, 2 * (filled & ~numeric).sum())
         return bool(many or 2 * (numeric & filled)[codes].sum() >= filled[codes].sum())

@@ -39,11 +39,16 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def first_few(texts: Sequence[str], most: int) -> str:
+    """As in `a, b and 3 more`."""
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
 def listing(values: Iterable[object], most: int = 6) -> str:
     """The first few values, quoted, for a message."""
-    texts = [str(value) for value in values]
-    shown = ", ".join(repr(text if len(text) <= 40 else text[:40] + "…") for text in texts[:most])
-    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    texts = map(str, values)
+    return first_few([repr(text if len(text) <= 40 else text[:40] + "…") for text in texts], most)
 
 
 def counted(count: int, noun: str) -> str:

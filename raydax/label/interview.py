@@ -32,7 +32,7 @@ def show(text: str) -> None:
     print(printable(text), flush=True)
 
 
-def target_table(problem: Problem) -> Table:
+def target_as_given(problem: Problem) -> Table:
     """The target's rows as its file has them, but for its labels, which only grade."""
     job, options, own = problem.job, problem.options, problem.own
     assert own is not None
@@ -49,7 +49,7 @@ class Interview:
 
     def __init__(self, run: Run, folder: OnDisk) -> None:
         self.folder, self.committee, self.sheet = folder, run.committee, Sheet(run)
-        self.table = target_table(run.problem)
+        self.table = target_as_given(run.problem)
         self.posterior = Posterior(run.committee, folder.labels())
         self.history: list[tuple[int, Labels]] = []
         self.estimate = ""

@@ -19,7 +19,7 @@ from raydax.io.numbers import read_number
 from raydax.io.pictures import thumbnail
 from raydax.io.table import Column, cell_text, counted, loose
 from raydax.io.writing import as_csv, as_workbook, atomic_write, first_formula, print_csv, set_aside
-from raydax.label.interview import show, target_table
+from raydax.label.interview import show, target_as_given
 from raydax.label.sheet import ASKED_FOR, LABEL, ROW, Sheet
 from raydax.spec.reading import ReadOptions
 
@@ -86,7 +86,7 @@ class Questions:
 
     def _columns(self) -> list[Column]:
         """The target's, but for those that the sheet has, and the incumbent's guess."""
-        table, options, own = target_table(self.problem), self.problem.options, self.problem.own
+        table, options, own = target_as_given(self.problem), self.problem.options, self.problem.own
         assert own is not None
         hidden = filter(None, (options.id, options.domain, *options.incumbent))
         unread = (name for name in hidden if name not in own.encoder.columns)

@@ -8,12 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from raydax.geometry.moments import row_blocks
-from raydax.methods.base import (
-    Adapter,
-    NoAdaptation,
-    Side,
-    check_choice,
-)
+from raydax.methods.base import Adapter, NoAdaptation, Side, check_choice
 from raydax.methods.learners import Learner
 from raydax.methods.learners.base import (
     PLAIN,
@@ -32,10 +27,10 @@ from raydax.methods.sources import TREATMENTS, aligned, row_weights
 from raydax.methods.statistics import take_rows, unit_rows
 from raydax.methods.strangers import known_rows
 
-Pair = tuple[np.ndarray, np.ndarray]
+BothDomains = tuple[np.ndarray, np.ndarray]
 
 
-def _both(step: Adapter, Xs: np.ndarray, Xt: np.ndarray) -> Pair:
+def _both(step: Adapter, Xs: np.ndarray, Xt: np.ndarray) -> BothDomains:
     return step.transform(Xs, "source"), step.transform(Xt, "target")
 
 
@@ -108,7 +103,9 @@ class Pipeline(BaseEstimator):
         """The numbers of the target's rows that the other stages are to be fitted on."""
         return known_rows(Xs, y, Xt) if self.known_only else np.arange(len(Xt))
 
-    def scale(self, Xs: np.ndarray, Xt: np.ndarray, sources: np.ndarray | None = None) -> Pair:
+    def scale(
+        self, Xs: np.ndarray, Xt: np.ndarray, sources: np.ndarray | None = None
+    ) -> BothDomains:
         check_choice("sources", self.treatment, TREATMENTS)
         if self.preparation is not None:
             self.preparation_ = copy.copy(self.preparation).fit(Xs, X_target=Xt)
@@ -119,7 +116,9 @@ class Pipeline(BaseEstimator):
             return aligned(Xs, sources, Xt), Xt
         return Xs, Xt
 
-    def weighted(self, context: Context, reduced: Pair, sources: np.ndarray | None) -> Context:
+    def weighted(
+        self, context: Context, reduced: BothDomains, sources: np.ndarray | None
+    ) -> Context:
         """The context, with each source weighted by its closeness to the target if it is to be."""
         if sources is None or "weight" not in self.treatment:
             return context
@@ -127,7 +126,7 @@ class Pipeline(BaseEstimator):
         given = 1 if context.weights is None else context.weights
         return replace(context, weights=given * weights)
 
-    def reduce(self, Xs: np.ndarray, Xt: np.ndarray) -> Pair:
+    def reduce(self, Xs: np.ndarray, Xt: np.ndarray) -> BothDomains:
         """A joint PCA if `pca_dim` cuts anything; else the rows' span, if that saves work."""
         rows, columns = len(Xs) + len(Xt), Xs.shape[1]
         reducer: Adapter = NoAdaptation()
@@ -138,7 +137,7 @@ class Pipeline(BaseEstimator):
         self.reducer_ = reducer.fit(Xs, X_target=Xt)
         return _both(reducer, Xs, Xt)
 
-    def adapt(self, Xs: np.ndarray, y: np.ndarray, Xt: np.ndarray) -> Pair:
+    def adapt(self, Xs: np.ndarray, y: np.ndarray, Xt: np.ndarray) -> BothDomains:
         self.adapter_ = copy.copy(self.adapter or NoAdaptation())
         if getattr(self.adapter_, "unit", 0) is None:
             self.adapter_.unit = 1.0  # the scaler's, whatever the reducer made of it
@@ -151,7 +150,12 @@ class Pipeline(BaseEstimator):
         self._learn((Zs, Zt), y, context, None)
 
     def validate(
-        self, reduced: Pair, adapted: Pair, y: np.ndarray, folds: np.ndarray, context: Context
+        self,
+        reduced: BothDomains,
+        adapted: BothDomains,
+        y: np.ndarray,
+        folds: np.ndarray,
+        context: Context,
     ) -> np.ndarray:
         """`learn`, and return each source row's margins by stages that never saw its label."""
         if not self.adapter_.uses_labels:
@@ -208,7 +212,7 @@ class Pipeline(BaseEstimator):
         return getattr(self.adapter_, "weights_", None)
 
     def _learn(
-        self, adapted: Pair, y: np.ndarray, context: Context, folds: np.ndarray | None
+        self, adapted: BothDomains, y: np.ndarray, context: Context, folds: np.ndarray | None
     ) -> np.ndarray:
         weights = self.source_weights()
         if context.weights is not None:

@@ -144,17 +144,6 @@ class Refinement(BaseEstimator):
         check_range("refine", self.refine, 0)
         return self.refine > 0 and not is_regression(y)
 
-    def train(
-        self,
-        learner: Learner,
-        Zs: np.ndarray,
-        y: np.ndarray,
-        Zt: np.ndarray,
-        weights: np.ndarray | None,
-    ) -> Learner:
-        """A fitted and refined copy of `learner`."""
-        return self.learn(learner, Zs, y, Context(weights, target=Zt))[0]
-
     def learn(
         self,
         learner: Learner,
@@ -163,9 +152,10 @@ class Refinement(BaseEstimator):
         context: Context,
         folds: np.ndarray | None = None,
     ) -> tuple[Learner, np.ndarray]:
-        """`train`; and given `folds`, the source's out-of-fold margins before the rounds.
+        """A fitted and refined copy of `learner`; and given `folds`, the source's margins.
 
-        The rounds serve the target, and the source's labels cannot judge them.
+        Those are out of fold, and from before the rounds. The rounds serve the target, and the
+        source's labels cannot judge them.
         """
         fitted, margins = self._refined(learner, Zs, y, context, folds)
         if (

@@ -12,7 +12,7 @@ import numpy as np
 _VOTERS = 64
 
 
-class Trial(Protocol):
+class OldTrial(Protocol):
     """What those formats recorded of a complete trial."""
 
     @property
@@ -28,7 +28,7 @@ class Trial(Protocol):
 
 
 def old_choice(
-    rule: int, trials: Sequence[Trial], objective: str, source_labels: np.ndarray
+    rule: int, trials: Sequence[OldTrial], objective: str, source_labels: np.ndarray
 ) -> dict[str, Any]:
     """The fields of the `Choice` that a folder of format `rule` made among these trials."""
     study = _Study(rule, trials, source_labels)
@@ -89,7 +89,7 @@ class _Study:
     reference: the five unadapted trials that cross-validate best.
     """
 
-    def __init__(self, rule: int, trials: Sequence[Trial], labels: np.ndarray) -> None:
+    def __init__(self, rule: int, trials: Sequence[OldTrial], labels: np.ndarray) -> None:
         self.rule, self.trials, self.labels = rule, trials, labels
         self.regression = labels.ndim == 2
         self.spread = (_spread(labels) or 1.0) if self.regression else 1.0
@@ -133,11 +133,9 @@ class _Study:
         if self.regression:
             evidence, caution = scores["source-cv"] + scores["reverse"], 2 * closeness
         else:
-            same, kappas, attainable = (
-                scores["overlap"] ** 4,
-                scores["neighbours"],
-                self.attainable_kappa(),
-            )
+            same = scores["overlap"] ** 4
+            kappas = scores["neighbours"]
+            attainable = self.attainable_kappa()
             clusters = (kappas + np.clip(2 * attainable, 0, 1) * scores["smoothness"]) / 2
             evidence = (0.5 + 2 * same) * scores["source-cv"] + (1 - same) * clusters
             credit = 1.0

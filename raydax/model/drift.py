@@ -4,16 +4,7 @@ import numpy as np
 
 from raydax.features.encoding import TableEncoder
 from raydax.io.table import counted
-from raydax.model.columns import (
-    MEDIAN,
-    Gaps,
-    Profile,
-    Sample,
-    Shift,
-    difference,
-    sampled,
-    shifts,
-)
+from raydax.model.columns import MEDIAN, Gaps, Profile, Sample, Shift, difference, sampled, shifts
 from raydax.model.unfamiliar import territory, unfamiliar
 
 LEAST_DRIFT = 0.15
@@ -40,16 +31,18 @@ def drift(features: np.ndarray, gaps: Gaps, encoder: TableEncoder, known: Profil
     found = shifts(known, sample, LEAST_DRIFT)
     if strange and not found:
         found = _out_of_range(known, sample)
-    said = [f"in {s.column.name!r} {difference(s, known, sample)}" for s in found[:NAMED_COLUMNS]]
+    changes = [
+        f"in {s.column.name!r} {difference(s, known, sample)}" for s in found[:NAMED_COLUMNS]
+    ]
     if more := found[NAMED_COLUMNS:]:
-        said.append(f"{counted(len(more), 'more column')} changed too")
+        changes.append(f"{counted(len(more), 'more column')} changed too")
     if strange and not found:
-        said.append(f"{marks.mean():.0%} of them are marked unfamiliar")
-    if not said:
+        changes.append(f"{marks.mean():.0%} of them are marked unfamiliar")
+    if not changes:
         return None
     check = "Check units and coding. " if sample.columns else ""
     return (
-        f"These rows are unlike the target that the model was adapted to: {'; '.join(said)}. "
+        f"These rows are unlike the target that the model was adapted to: {'; '.join(changes)}. "
         f"{check}If the change is real, search again with these rows as the target."
     )
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from raydax.data.own import read_new_rows
 from raydax.errors import InputError
-from raydax.io.files import FORMATS
+from raydax.io.formats import FORMATS
 from raydax.io.table import Remarks, listing
 from raydax.io.unheeded import unheeded_reading
 from raydax.io.writing import first_formula, print_csv, write_table

@@ -11,7 +11,7 @@ from raydax.data.own import OwnData
 from raydax.data.standards import measured_columns
 from raydax.features.bridge import grid_of
 from raydax.geometry.moments import principal_axes, spread_rows
-from raydax.geometry.transfers import is_spectrum, ratio
+from raydax.geometry.transfers import ratio
 from raydax.methods.base import SIDES
 from raydax.model.model import Model
 from raydax.spec.space import Setting
@@ -90,13 +90,14 @@ class CorrectionView(NamedTuple):
 
 def _parts(own: OwnData, model: Model) -> Iterator[tuple[str, np.ndarray]]:
     assert model.transfer is not None
+    assert model.summary is not None
     source, target = (
         d.features[spread_rows(len(d.features), VIEW_ROWS)] for d in own.dataset.pair(*SIDES)
     )
     if not (places := measured_columns(own.encoder, source)):
         return
     sides = [X[:, list(places.values())] for X in (source, target, model.transfer.apply(target))]
-    if is_spectrum(sides[0]):
+    if model.summary["correction"]["spectra"]:
         grid, names = grid_of(places), list(places)
         shown = [names.index(name) for name in grid] or list(range(len(names)))
         yield "channels", np.array(list(grid.values()) or np.add(shown, 1))
@@ -109,7 +110,7 @@ def _parts(own: OwnData, model: Model) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def save_correction(folder: Folder, own: OwnData, model: Model) -> None:
-    if model.transfer:
+    if model.transfer and model.summary:
         with folder.recording(_CORRECTION) as path:
             write_archive(path, list(own.suggested), dict(_parts(own, model)))
 

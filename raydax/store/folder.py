@@ -16,6 +16,7 @@ from raydax.choosing.outcome import Outcome, conclude
 from raydax.choosing.selection import Choice
 from raydax.choosing.standards import choose
 from raydax.errors import InputError
+from raydax.io.table import first_few
 from raydax.migrate.choices import old_choice
 from raydax.store import archives, manifest_file, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
@@ -127,15 +128,12 @@ class Folder(OwnFiles):
     def pair(self, number: int) -> Pair | None:
         return archives.read_pair(self.path / "pairs" / f"{number}.npz")
 
-    def batch_folder(self, method: str, pair: int) -> Path:
-        return self.path / "batches" / method / str(pair)
-
     def write_batch(self, method: str, pair: int, trials: Sequence[Trial]) -> None:
         with self.recording(batch_name(method, pair, trials[0].number)) as path:
             archives.write_batch(path, trials)
 
     def trials(self, method: str, pair: int) -> dict[int, Trial]:
-        paths = sorted(self.batch_folder(method, pair).glob("[0-9]*.npz"))
+        paths = sorted((self.path / "batches" / method / str(pair)).glob("[0-9]*.npz"))
         return {trial.number: trial for path in paths for trial in archives.read_batch(path)}
 
     def read(self) -> Search:
@@ -213,10 +211,9 @@ class Folder(OwnFiles):
                 "search's command again to mend it."
             )
         if lost:
-            more = f" and {len(lost) - MOST_NAMED:,} more" if len(lost) > MOST_NAMED else ""
             warnings.append(
                 f"Damaged or missing, and left out of the tables and the report: "
-                f"{', '.join(lost[:MOST_NAMED])}{more}. Run the command that made them again, "
+                f"{first_few(lost, MOST_NAMED)}. Run the command that made them again, "
                 "which computes only what is missing."
             )
         return warnings

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel
 
 from raydax.errors import InputError, unknown_name
+from raydax.io.formats import stem_of
 from raydax.io.writing import atomic_write
 from raydax.store.manifest import Manifest
 from raydax.store.manifest_file import read_manifest
@@ -55,8 +56,6 @@ def check_names(names: Iterable[str]) -> None:
 
 def name_of(target: str | None, in_table: bool) -> str:
     """The name of the one target that `--target` gives."""
-    from raydax.io.files import stem_of
-
     if target is None:
         return "target"
     return target if in_table else stem_of(Path(target))

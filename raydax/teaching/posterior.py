@@ -108,10 +108,8 @@ class Posterior:
         if not pair.metric.moves_decision:
             return None
         probabilities = probabilities_of(self.scores(self.committee.sample))
-        weights, known = (
-            pair.metric.class_weights(probabilities, pair.rare),
-            pair.source_labels.max() + 1,
-        )
+        weights = pair.metric.class_weights(probabilities, pair.rare)
+        known = pair.source_labels.max() + 1
         assert weights is not None
         # An answer or two say too little of a new class's share to favour it for being rare.
         return np.r_[weights[:known], np.minimum(weights[known:], weights[:known].max())]
@@ -147,11 +145,9 @@ class Posterior:
 
     def correction(self) -> Correction:
         """For an ensemble of the members and then the `promoted`."""
-        committee, experts, coefficients = (
-            self.committee,
-            self.weights.experts,
-            dict(self.weights.coefficients),
-        )
+        committee = self.committee
+        experts = self.weights.experts
+        coefficients = dict(self.weights.coefficients)
         directions = committee.directions(self._taught)
         linear = np.zeros((directions["offset"].shape[1], self.width))
         for name in (name for name in directions if name in coefficients):

@@ -21,8 +21,8 @@ class Truth:
 
     def answers(self, draw: int, predicted: Prediction, rare: int) -> Answers:
         """A draw's labelled rows, as true and as predicted."""
-        chances = None if predicted.probabilities is None else predicted.probabilities[draw]
-        answers = Answers(self.values[draw], predicted.values[draw], chances, None, rare)
+        probabilities = None if predicted.probabilities is None else predicted.probabilities[draw]
+        answers = Answers(self.values[draw], predicted.values[draw], probabilities, None, rare)
         return answers.take(self.known[draw])
 
 

@@ -209,8 +209,8 @@ def auc(answers: Answers) -> float:
 @_metric("log-loss", "log loss", sign=-1, reads_probabilities=True, moves_decision=True)
 def log_loss(answers: Answers) -> float:
     assert answers.probabilities is not None
-    chances = answers.probabilities[np.arange(len(answers.truth)), answers.truth]
-    return answers.mean(-np.log(np.maximum(chances * (answers.truth >= 0), LEAST_PROBABILITY)))
+    of_truth = answers.probabilities[np.arange(len(answers.truth)), answers.truth]
+    return answers.mean(-np.log(np.maximum(of_truth * (answers.truth >= 0), LEAST_PROBABILITY)))
 
 
 @_metric("error", "mean error", regression=True, sign=-1, of_each_row=_distances)

@@ -60,13 +60,17 @@ def transfer(
     for source, (train, test) in held.items():
         margins = _margins(recipe, task.source, task.labels, by_row, train, test)
         weights = None if task.weights is None else task.weights[test]
-        said = Answers(task.labels[test], decided(margins, metric.regression), None, weights, rare)
+        answers = Answers(
+            task.labels[test], decided(margins, metric.regression), None, weights, rare
+        )
         if calibration is not None:
-            chances = unpacked(packed(margins, calibration))
-            said = said._replace(probabilities=chances)
-            if (leaning := metric.class_weights(chances, rare)) is not None:
-                said = said._replace(predictions=(chances * leaning).argmax(axis=1))
-        qualities.append(metric.quality(said))
-        figures[source] = (error if metric.regression else accuracy)(said)
+            probabilities = unpacked(packed(margins, calibration))
+            answers = answers._replace(probabilities=probabilities)
+            if (class_weights := metric.class_weights(probabilities, rare)) is not None:
+                answers = answers._replace(
+                    predictions=(probabilities * class_weights).argmax(axis=1)
+                )
+        qualities.append(metric.quality(answers))
+        figures[source] = (error if metric.regression else accuracy)(answers)
     # One source on which a constant is perfect must not outweigh the rest.
     return float(np.clip(np.nan_to_num(qualities), -1, 1).mean()), figures

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
-from raydax.data.own import load_arrays, read_new_rows
+from raydax.data.own import read_new_rows
 from raydax.io.table import Remarks
 from raydax.model.columns import Sample, shifts
 from raydax.model.drift import drift, remembered
 from raydax.model.unfamiliar import territory, unfamiliar
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_arrays
 
 
 def patients(rows, seed):

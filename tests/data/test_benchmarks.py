@@ -13,7 +13,7 @@ from scipy.linalg import fractional_matrix_power
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
-from raydax.data.benchmarks import Archive, data_folder, fetch, load_benchmark
+from raydax.data.benchmarks import Download, data_folder, fetch, load_benchmark
 from raydax.errors import InputError
 from raydax.spec.benchmarks import DOMAINS
 
@@ -124,7 +124,7 @@ def archive(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         digest = hashlib.sha256(b"published").hexdigest()
         checksums = dict.fromkeys(("good.mat", "changed.mat", "gone.mat"), digest)
-        yield Archive(f"http://127.0.0.1:{server.server_port}/", checksums, "Science only.")
+        yield Download(f"http://127.0.0.1:{server.server_port}/", checksums, "Science only.")
         server.shutdown()
 
 

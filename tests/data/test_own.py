@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from raydax.data.own import load_arrays, load_own
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions
-from tests.data.tables import load_table
+from tests.data.tables import load_arrays, load_own, load_table
 
 LAB = pd.DataFrame(
     {

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from raydax.data.folder import load_folder
-from raydax.data.own import load_arrays, load_own, read_new_rows
+from raydax.data.own import read_new_rows
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
-from tests.data.tables import load_table
+from tests.data.tables import load_arrays, load_own, load_table
 
 X = np.random.default_rng(0).normal(size=(6, 2))
 FIELD = pd.DataFrame(X + 1, columns=["a", "b"])

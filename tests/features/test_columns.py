@@ -8,10 +8,11 @@ import pytest
 from scipy import sparse
 
 from raydax.data.folder import load_folder
-from raydax.data.own import load_arrays, load_own, sources_from
+from raydax.data.own import sources_from
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_arrays, load_own
 
 ROWS = 300
 

@@ -14,10 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from raydax.data.folder import load_folder
-from raydax.data.own import load_arrays, load_own, read_new_rows
+from raydax.data.own import read_new_rows
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_arrays, load_own
 
 
 def stored_and_loaded(encoder):

@@ -15,10 +15,10 @@ from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file
 
 from raydax.data.folder import load_folder
-from raydax.data.own import load_own
 from raydax.errors import InputError
 from raydax.io.files import read_file
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_own
 
 X = np.array([[1.234, 0, 2], [0, 3.5, 1], [4, 0, 0], [0, 2, 7], [5, 1, 0]])
 Y = np.array([-1, 0, 1, -1, 0])

@@ -15,11 +15,11 @@ from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 
-from raydax.data.own import load_arrays
 from raydax.errors import InputError
 from raydax.io import limits
 from raydax.io.files import read_file
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_arrays
 
 CELLS, BYTES = "200,000,000 cells", "2,000,000,000 bytes"
 

@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 
 from raydax.data.folder import load_folder
-from raydax.data.own import load_own, read_new_rows, sources_from
+from raydax.data.own import read_new_rows, sources_from
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.io import limits
 from raydax.io.files import read_file, stem_of
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_own
 
 CSV = """length,mass,site,kind
 1.5,1200.25,7,oak

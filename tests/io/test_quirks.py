@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from raydax.data.own import load_own, sources_from
+from raydax.data.own import sources_from
 from raydax.errors import InputError
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_own
 
 ROWS = "1.5,4,oak\n3,7,ash\n2,3,oak\n8,1,ash\n"
 FEATURES, KINDS = [[1.5, 4], [3, 7], [2, 3], [8, 1]], ["oak", "ash"] * 2

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raydax.data.own import load_own, read_new_rows
+from raydax.data.own import read_new_rows
 from raydax.errors import InputError
 from raydax.io import limits
 from raydax.io.files import read_file
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_own
 
 CLEAN = """id,length,mass,site,kind
 007,1.5,1200.25,Zürich,oak

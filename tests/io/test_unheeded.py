@@ -6,10 +6,10 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from raydax.data.folder import load_folder
-from raydax.data.own import load_own, sources_from
+from raydax.data.own import sources_from
 from raydax.spec.job import Job, unheeded_options
 from raydax.spec.reading import ReadOptions
-from tests.data.tables import load_table
+from tests.data.tables import load_own, load_table
 
 X, Y = np.arange(1.5, 19).reshape(6, 3), np.arange(6) % 2
 FRAME = pd.DataFrame(X, columns=["x0", "x1", "x2"]).assign(label=Y)

@@ -9,9 +9,9 @@ from mlflow import MlflowClient
 from mlflow.artifacts import load_text
 
 from raydax import AutoAdapter
-from raydax.data.own import load_arrays
 from raydax.predict import load_model
 from raydax.spec.reading import ReadOptions
+from tests.data.tables import load_arrays
 
 QUICK = {"text_model": "tfidf", "trials": 4}
 

@@ -5,6 +5,7 @@ from sklearn import linear_model
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from raydax.methods.learners import LinearSVM, Ridge
+from raydax.methods.learners.base import Context
 from raydax.methods.refinement import Refinement, neighbour_means
 from raydax.methods.scaling import Scaler
 
@@ -35,7 +36,7 @@ def test_two_rounds_equal_refits_that_leave_each_target_row_out():
         outputs = np.vstack([known, soft])
         scores = cross_val_predict(like_ours(both, 1), both, outputs, cv=LeaveOneOut())[24:]
     expected = like_ours(both, 1).fit(both, outputs).predict(Zt)
-    refined = Refinement(2).train(Ridge(), Zs, y, Zt, None)
+    refined = Refinement(2).learn(Ridge(), Zs, y, Context(target=Zt))[0]
     np.testing.assert_allclose(refined.scores(Zt), expected)
 
 
@@ -47,7 +48,8 @@ def test_refinement_moves_the_boundary_into_the_targets_gap(learner):
     Zt += [0.9, 0.45]
 
     def accuracy(refinement):
-        return np.mean(refinement.train(learner, Zs[:40], y[:40], Zt, None).predict(Zt) == y)
+        refined, _ = refinement.learn(learner, Zs[:40], y[:40], Context(target=Zt))
+        return np.mean(refined.predict(Zt) == y)
 
     assert accuracy(Refinement()) < 0.85
     assert accuracy(Refinement(8, even_means=0.5, propagation=0.6)) > 0.97

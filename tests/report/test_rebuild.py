@@ -24,7 +24,7 @@ def test_a_killed_search_is_reported_as_far_as_it_came(plant, page_in):
         return {"none": [40, 50, 60], "coral": [70, 71, None], "dip": [None] * 3}[method][pair]
 
     folder = plant(accuracy, ("none", "coral", "dip"), status="running")
-    torn = folder.batch_folder("coral", 1) / "00000.npz"
+    torn = folder.path / "batches/coral/1/00000.npz"
     torn.write_bytes(torn.read_bytes()[:100])
     with folder.locked():
         done = rebuild(folder.path)

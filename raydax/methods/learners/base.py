@@ -36,9 +36,9 @@ def group_folds(y: np.ndarray, groups: np.ndarray, folds: int = INNER_FOLDS) -> 
     return turns % folds
 
 
-def as_outputs(y: np.ndarray) -> np.ndarray:
-    """Outputs as they are, and class numbers as one-hot rows."""
-    return y if is_regression(y) else (y[:, None] == np.arange(y.max() + 1)).astype(float)
+def as_outputs(y: np.ndarray, width: int = 0) -> np.ndarray:
+    """Outputs as they are, and class numbers as one-hot rows of at least `width` columns."""
+    return y if is_regression(y) else 1.0 * (y[:, None] == np.arange(max(width, y.max() + 1)))
 
 
 def no_scores(y: np.ndarray, rows: int) -> np.ndarray:

@@ -102,11 +102,9 @@ class ForeignLearner(Learner):
             firsts = np.empty(0, int) if is_regression(y) else np.unique(y, return_index=True)[1]
             rows = np.union1d(spread_rows(len(y), self.most_rows or 0), firsts)
             Z, y, context = Z[rows], y[rows], context.take(rows)
-        estimator, weights, groups = (
-            clone(self.estimator, safe=False),
-            context.weights,
-            context.groups,
-        )
+        estimator = clone(self.estimator, safe=False)
+        weights = context.weights
+        groups = context.groups
         skadas = _is_skadas(estimator)
         if weights is not None and (skadas or not takes(estimator, "fit", "sample_weight")):
             rows = _by_weight(weights, y)

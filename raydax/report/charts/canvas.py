@@ -25,9 +25,8 @@ from matplotlib.ticker import MaxNLocator
 from raydax.report.findings import Findings
 
 # Okabe and Ito's colours, with Tol's indigo in place of their yellow, which is faint on white.
-BLUE, SKY, GREEN, PINK, INDIGO, ORANGE, VERMILION = COLOURS = (
-    *("#0072b2", "#56b4e9", "#009e73", "#cc79a7", "#332288", "#e69f00", "#d55e00"),
-)
+BLUE, ORANGE, VERMILION = "#0072b2", "#e69f00", "#d55e00"
+COLOURS = BLUE, "#56b4e9", "#009e73", "#cc79a7", "#332288", ORANGE, VERMILION
 INK, MUTED, GREY, RULE = "#1b2430", "#5b6675", "#8a929c", "#e4e8ed"
 SOURCE, TARGET = BLUE, ORANGE
 # matplotlib's markers, with the shapes that the page draws for them in a box of 10 × 10.

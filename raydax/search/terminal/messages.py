@@ -14,7 +14,7 @@ from raydax.engine.budget import Budget
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.errors import as_called, printable
-from raydax.io.table import counted
+from raydax.io.table import counted, first_few
 from raydax.report.targets import TargetStanding
 from raydax.search.result import Result, TargetsResult
 from raydax.search.terminal.verdict import search_lines, target_lines
@@ -115,8 +115,7 @@ class Terminal:
         if len(reasons) > 3:
             self._tell("Warning: trials.csv has the reasons of the other failures.", "yellow")
         if failed := [f"{method} on {source}:{target}" for method, source, target in result.failed]:
-            more = f" and {len(failed) - 3} more" if len(failed) > 3 else ""
-            self._tell(f"Error: no trial succeeded for {', '.join(failed[:3])}{more}.", "red")
+            self._tell(f"Error: no trial succeeded for {first_few(failed, 3)}.", "red")
 
     def _print(self, text: str) -> None:
         self.answer.print(printable(text))
