@@ -1,8 +1,9 @@
 """Trials in Optuna's terms, for its sampler, its importance measures and its dashboard."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import optuna
 from optuna.distributions import (
@@ -25,6 +26,25 @@ def quiet_optuna() -> Iterator[None]:
             yield
     finally:
         optuna.logging.set_verbosity(level)
+
+
+class _Finished(optuna.storages.InMemoryStorage):
+    """Lends its trials. `Study.add_trials` checks and copies each, which takes as long as TPE."""
+
+    trials: list[FrozenTrial]
+
+    def get_all_trials(self, *_: Any, **__: Any) -> list[FrozenTrial]:
+        return self.trials
+
+
+def study_of(trials: Sequence[FrozenTrial], sampler: optuna.samplers.BaseSampler) -> optuna.Study:
+    """A study for the sampler to read. Its trials are complete, and get their places as numbers."""
+    storage = _Finished()
+    storage.trials = list(trials)
+    for number, trial in enumerate(trials):
+        trial.number = number
+    with quiet_optuna():
+        return optuna.create_study(storage=storage, sampler=sampler, direction="maximize")
 
 
 def optuna_name(space: Space, name: str, form: Parameter) -> str:

@@ -16,7 +16,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 from scipy.stats import qmc
 
-from raydax.engine.studies.optuna_trials import distribution, optuna_name, quiet_optuna
+from raydax.engine.studies.optuna_trials import distribution, optuna_name, study_of
 from raydax.spec.space import Parameter, Setting, Space, Value
 from raydax.store.folder import BATCH_SIZE
 
@@ -59,9 +59,7 @@ class _TPE:
         self._tpe = optuna.samplers.TPESampler(
             seed=seed, n_startup_trials=BATCH_SIZE, multivariate=True, constant_liar=False
         )
-        with quiet_optuna():
-            self._study = optuna.create_study(direction="maximize", sampler=self._tpe)
-        self._study.add_trials(history)
+        self._study = study_of(history, self._tpe)
         self._asked = optuna.trial.create_trial(value=0)
         self._always: dict[bool, dict[str, BaseDistribution]] = {
             cheap: {

@@ -1,6 +1,5 @@
 """A study in progress: which batch may start next, and which have finished."""
 
-import copy
 import itertools
 import json
 import math
@@ -35,18 +34,6 @@ TIMED_TRIALS = 64
 
 def _key(setting: Setting) -> str:
     return json.dumps(setting, sort_keys=True)
-
-
-class _Past(FrozenTrial):
-    """Each batch's sampler copies the history, and changes nothing in it but the numbers."""
-
-    def __init__(self, trial: FrozenTrial) -> None:
-        times = trial.datetime_start, trial.datetime_complete
-        searched = trial.params, trial.distributions
-        super().__init__(trial.number, trial.state, trial.value, *times, *searched, {}, {}, {}, -1)
-
-    def __deepcopy__(self, memo: dict) -> FrozenTrial:
-        return copy.copy(self)
 
 
 @dataclass(eq=False)
@@ -228,7 +215,8 @@ class Study:
             return
         steering = self.lanes[0].task.conventions.steering
         relative = self.objective in (BLEND, CONSENSUS)
-        if relative and not steering:
+        # Once there are trials beyond the voters, no more voters come.
+        if relative and not steering and len(self._history) == len(self._voters):
             usable = self._usable(0, end)
             voters = usable[: voter_count([self.lanes[0].trials[n].setting for n in usable])]
             if voters != self._voters:  # that changes every trial's score
@@ -237,7 +225,7 @@ class Study:
         values = self._values(numbers, steering if relative and steering else self.objective)
         for number, value in zip(numbers, values, strict=True):
             trial = self.lanes[0].trials[number]
-            self._history.append(_Past(frozen_trial(self.space, trial.setting, value)))
+            self._history.append(frozen_trial(self.space, trial.setting, value))
             self._first_draws += [trial.scores[FIRST_DRAW]] if FIRST_DRAW in trial.scores else []
         self._trials_seen = end
 
