@@ -21,6 +21,7 @@ from raydax.engine.studies.worker import one_thread
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import SIDES
 from raydax.methods.learners.base import Context
+from raydax.methods.memo import Memo
 from raydax.methods.registry import CORRECTED_KEY
 from raydax.model.ensemble import Ensemble
 from raydax.model.model import Model
@@ -47,6 +48,7 @@ def refitted(
     problem: Problem,
     tell: Callable[[str], None] = untold,
     most: int | None = None,
+    memo: Memo | None = None,
 ) -> Ensemble:
     """The trials' settings, fitted on all rows of both domains, or on about `most` of each."""
     task, (source, target) = problem.tasks[SIDES], problem.dataset.pair(*SIDES)
@@ -75,11 +77,16 @@ def refitted(
         tell(f"fitting member {number} of {count} on {len(Xs):,} rows")
 
     with one_thread(len(Xs) + len(Xt)):
-        return ensemble.fit(Xs, labels[rows], Xt, Context(weights, groups), sources, on_member)
+        context = Context(weights, groups)
+        return ensemble.fit(Xs, labels[rows], Xt, context, sources, on_member, memo)
 
 
 def refitted_in_time(
-    trials: list[Trial], problem: Problem, until: float, tell: Callable[[str], None]
+    trials: list[Trial],
+    problem: Problem,
+    until: float,
+    tell: Callable[[str], None],
+    memo: Memo | None,
 ) -> tuple[Ensemble, int | None]:
     """The ensemble that can be fitted, and can predict the target, by the moment `until`.
 
@@ -90,7 +97,7 @@ def refitted_in_time(
     began, target = time.monotonic(), problem.target.features
     ample = 3 * sum(trial.seconds for trial in trials) * rows / SEARCH_ROWS
     if rows <= SEARCH_ROWS or began + ample < until:
-        return refitted(trials, problem, tell), None
+        return refitted(trials, problem, tell, None, memo), None
     ensemble = refitted(trials, problem, tell, SEARCH_ROWS)
     fitted = time.monotonic()
     ensemble.member_predictions(timed := target[:TIMED_ROWS])

@@ -13,6 +13,7 @@ from raydax.assessment.draws import AuditRecord, Audits
 from raydax.assessment.summary import assessed
 from raydax.choosing.outcome import Outcome, conclude
 from raydax.data.own import read_new_rows
+from raydax.data.protocol import SEARCH_ROWS
 from raydax.engine.best_method import best_method
 from raydax.engine.budget import Budget
 from raydax.engine.modelling import (
@@ -29,6 +30,7 @@ from raydax.engine.studies.study import Lane, Study
 from raydax.engine.studies.worker import one_thread
 from raydax.errors import InputError
 from raydax.io.table import Remarks
+from raydax.methods.memo import Memo
 from raydax.model.model import Model
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
@@ -79,7 +81,7 @@ class Run:
     name: its target's. search: the trials and the choice, once there is one.
     warnings, failed: as in `Result`. fitted: this process made the model that the store has.
     budget: its share of the command's time. stopped_by: as in `Manifest`, once it has had trials.
-    on_step: is told what it is doing after the trials.
+    on_step: is told what it is doing after the trials. memo: theirs, kept for the final fit.
     """
 
     search: Search
@@ -94,6 +96,7 @@ class Run:
         self.budget = Budget()
         self.stopped_by: Stop | None = None
         self.on_step: Callable[[str], None] = untold
+        self.memo: Memo | None = None
         self._posterior: Posterior | None = None
 
     @functools.cached_property
@@ -107,6 +110,12 @@ class Run:
         """
         manifest = self.store.begin(self.problem)
         return None if manifest is None else studies_of(self.problem, manifest, self.store)
+
+    def keep(self, memo: Memo) -> None:
+        """Where the trials saw all rows, the final fit is mostly work that they have done."""
+        domains = self.problem.dataset.domains.values()
+        if self.problem.own and all(len(domain.features) <= SEARCH_ROWS for domain in domains):
+            self.memo = memo
 
     def finish(self) -> None:
         """Choose among the trials and the methods, and deliver."""
@@ -188,14 +197,15 @@ class Run:
     @functools.cached_property
     def _untaught(self) -> Model:
         manifest, members = self.search.manifest, self.chosen.members
+        memo, self.memo = self.memo, None
         if self.stopped_by and self.budget.end < math.inf:
             trials = sum(len(outcome.trials) for outcome in self.search.outcomes)
             until = self.budget.end - self.budget.for_outputs(self.problem, trials)
             ensemble, manifest.fitted_rows = refitted_in_time(
-                members, self.problem, until, self.on_step
+                members, self.problem, until, self.on_step, memo
             )
         else:  # labels and audits are of the model that the search gave
-            ensemble = refitted(members, self.problem, self.on_step, manifest.fitted_rows)
+            ensemble = refitted(members, self.problem, self.on_step, manifest.fitted_rows, memo)
         if manifest.fitted_rows:
             self.stopped_by = manifest.stopped_by = "time-limit"
         self.on_step("judging the model")

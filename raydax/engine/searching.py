@@ -178,6 +178,7 @@ class _Schedule:
             self._fits[store.deliver_apart(run, self._workers)] = run, store
             run.release()
         else:
+            run.keep(self._workers.memo)
             self._left.append(run)
 
     def _take_fits(self, leave: int) -> None:

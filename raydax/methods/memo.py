@@ -8,6 +8,7 @@ other large array, or outside `Memo.in_use`, simply runs.
 
 import functools
 import hashlib
+import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -48,6 +49,8 @@ class Memo:
     Most results serve one batch only, and would flush out the few that serve many, such as a
     pair's PCA. So one that is wanted again in a later `in_use` moves to a lasting part, which may
     fill two thirds of the budget. In each part the least recently used go first.
+
+    Threads may share it. Two that want a missing result at once both compute it.
     """
 
     def __init__(self, budget: int = BUDGET_BYTES) -> None:
@@ -59,6 +62,7 @@ class Memo:
         self._uses = 0
         self._first_use: OrderedDict[bytes, int] = OrderedDict()
         self._origins: dict[int, bytes] = {}
+        self._lock = threading.Lock()
 
     @contextmanager
     def in_use(self) -> Iterator["Memo"]:
@@ -101,13 +105,14 @@ class Memo:
         if described is None:
             return function(*args, **options)
         key = _digest(repr((function.__module__, function.__qualname__, described)).encode())
-        if key in self._lasting:
-            self._lasting.move_to_end(key)
-            return self._lasting[key][0]
-        if key in self._recent:
-            result, size = self._recent.pop(key)
-            self._keep(key, result, size)
-            return result
+        with self._lock:
+            if key in self._lasting:
+                self._lasting.move_to_end(key)
+                return self._lasting[key][0]
+            if key in self._recent:
+                result, size = self._recent.pop(key)
+                self._keep(key, result, size)
+                return result
         result = function(*args, **options)
         callers = [array for array in _arrays([*args, *options.values()]) if not self.knows(array)]
         if any(np.may_share_memory(own, array) for own in callers for array in _arrays(result)):
@@ -116,8 +121,10 @@ class Memo:
         for place, array in enumerate(_arrays(result)):
             self.adopt(array, key + place.to_bytes(4))
             size += 2 * array.data.nbytes if sparse.issparse(array) else array.nbytes
-        self.size += size
-        self._keep(key, result, size)
+        with self._lock:
+            if key not in self._recent and key not in self._lasting:
+                self.size += size
+                self._keep(key, result, size)
         return result
 
     def _keep(self, key: bytes, result: Any, size: int) -> None:

@@ -24,6 +24,7 @@ from raydax.spec.space import Setting
 from raydax.teaching.correction import Correction
 from raydax.trials.calibration import packed
 from raydax.trials.records import Prediction
+from raydax.trials.task import fingerprint
 
 
 class Ensemble:
@@ -61,8 +62,9 @@ class Ensemble:
         context: Context = PLAIN,
         sources: np.ndarray | None = None,
         on_member: Callable[[int, int], None] = lambda number, count: None,
+        memo: Memo | None = None,
     ) -> Self:
-        """`labels` are class numbers (n,) or outputs (n, outputs)."""
+        """`labels`: class numbers (n,) or outputs (n, outputs). `memo`: one that trials used."""
         self.regression_ = labels.ndim == 2
         distinct = [s for place, s in enumerate(self.settings) if s not in self.settings[:place]]
         self.votes_ = [distinct.index(setting) for setting in self.settings]
@@ -75,11 +77,12 @@ class Ensemble:
         ]
         if self.regression_:
             self.label_spread_ = output_spread(labels)
-        memo, source, target = Memo(), source.view(), self._corrected(target, "target").view()
-        memo.adopt(source, b"source")
-        memo.adopt(target, b"target")
+        memo, target = memo or Memo(), self._corrected(target, "target")
         # On large data the memo would only keep each stage's rows from being freed.
-        small = max(len(source), len(target)) <= SEARCH_ROWS
+        if small := max(len(source), len(target)) <= SEARCH_ROWS:
+            source, target = (np.ascontiguousarray(X).view() for X in (source, target))
+            for X in (source, target):
+                memo.adopt(X, fingerprint(X).encode())
         with memo.in_use() if small else nullcontext(), warnings.catch_warnings(action="ignore"):
             for number, pipeline in enumerate(self.pipelines_, 1):
                 on_member(number, len(distinct))

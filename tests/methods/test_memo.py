@@ -1,6 +1,11 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
+from raydax.auto import AutoAdapter
+from raydax.methods import Adapter
 from raydax.methods.memo import ENTRY_BYTES, Memo, is_known, shared
 
 calls = []
@@ -101,3 +106,35 @@ def test_the_budget_holds_and_results_stay_right_over_many_uses(large):
                 np.testing.assert_array_equal(scaled(large, factor), large * factor)
                 assert memo.size <= memo.budget
     assert 8 < len(calls) < 100
+
+
+def test_two_threads_that_compute_one_result_keep_it_once(large):
+    memo, both = Memo(), threading.Barrier(2, timeout=60)
+    memo.adopt(large, b"large")
+
+    @shared
+    def doubled(X):
+        both.wait()
+        return 2 * X
+
+    def in_thread(_):
+        with memo.in_use():
+            return is_known(doubled(large))
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(in_thread, range(2))) == [True, True]
+    assert memo.size == large.nbytes + ENTRY_BYTES
+
+
+class Tripling(Adapter):
+    def _fit(self, Xs, y, Xt):
+        self.tripled_ = scaled(Xs, 3)
+
+    def _transform(self, X, domain):
+        return X
+
+
+def test_the_final_fit_finds_the_work_of_the_trials(large):
+    X = np.random.default_rng(0).normal(size=(300, 40))
+    AutoAdapter(Tripling, trials=1).fit(X, X[:, 0] > 0, X_target=X + 1)
+    assert calls == [3]

@@ -27,6 +27,7 @@ from raydax.engine.studies.study import Work
 from raydax.engine.studies.worker import GRACE_SECONDS, timeout_message
 from raydax.engine.user_code import OwnCode
 from raydax.errors import SearchError
+from raydax.methods.memo import Memo
 from raydax.spec.job import Job
 from raydax.spec.locations import under_a_job
 from raydax.trials.records import Trial
@@ -110,6 +111,10 @@ class RayExecutor:
     def capacity(self) -> int:
         return max(1, min(self._cpus, self._limit or self._cpus))
 
+    @property
+    def memo(self) -> Memo:
+        return Memo() if self._driver is None else self._driver.memo
+
     def wants_work(self) -> bool:
         return self._backlog.is_short() or self._batches() < 2 * self._most_workers()
 
@@ -187,7 +192,7 @@ class RayExecutor:
         return [self._ran(*ran) for ran in self._driver.run(self._backlog, until)]
 
     def _relieve_driver(self) -> None:
-        """From now on only workers compute, and the driver's memos are let go."""
+        """From now on only workers compute, and the driver's memo is let go."""
         if self._driver is not None:
             self._driver.give_back(self._backlog)
         self._driver = None

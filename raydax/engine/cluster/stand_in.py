@@ -26,10 +26,10 @@ Ran = list[tuple[Attempt, list[Trial], float]]
 
 
 class _SecondThread:
-    """Runs batches in turn, with a memo of its own."""
+    """Runs batches in turn."""
 
-    def __init__(self) -> None:
-        self._pool, self._memo = ThreadPoolExecutor(1), Memo()
+    def __init__(self, memo: Memo) -> None:
+        self._pool, self._memo = ThreadPoolExecutor(1), memo
         self._lock, self._stopped = threading.Lock(), False
         self._running: int | None = None
         # Each batch sets and restores these for the whole process, in turns that now overlap.
@@ -61,7 +61,7 @@ class _SecondThread:
 
 
 class StandIn:
-    """Takes work from the backlog as two workers would, each with its memo.
+    """Takes work from the backlog as a worker would, for two threads that share a memo.
 
     The main thread runs one trial at a time, so that the driver soon returns to its other duties.
     BLAS and libsvm release Python's lock, which leaves a `second` thread about half a core or more.
@@ -70,9 +70,10 @@ class StandIn:
 
     def __init__(self, timeout: float | None, second: bool) -> None:
         self._main, self._second = InProcess(timeout), second
+        self.memo = self._main.memo
         self._next: deque[Work] = deque()
         self._ahead: deque[tuple[Attempt, Future, float]] = deque()
-        self._held: tuple[set[Hashable], set[Hashable]] = set(), set()
+        self._held: set[Hashable] = set()
         self._thread: _SecondThread | None = None
 
     def __len__(self) -> int:
@@ -80,12 +81,12 @@ class StandIn:
         return bool(self._next) + len(self._ahead)
 
     def run(self, backlog: Backlog, until: float) -> Ran:
-        if not self._next and (attempt := backlog.take(self._held[0], True)):
+        if not self._next and (attempt := backlog.take(self._held, True)):
             self._next += attempt.work.one_by_one()
         while self._second and len(self._ahead) < AHEAD:
-            if not (attempt := backlog.take(self._held[1], not self._ahead)):
+            if not (attempt := backlog.take(self._held, True)):
                 break
-            self._thread = self._thread or _SecondThread()
+            self._thread = self._thread or _SecondThread(self.memo)
             self._ahead.append((attempt, self._thread.submit(attempt.work), time.monotonic()))
         began, ran = time.monotonic(), []
         if self._next:
@@ -104,9 +105,8 @@ class StandIn:
             self._thread.stop()
         for attempt in (*map(Attempt, self._next), *(attempt for attempt, _, _ in self._ahead)):
             backlog.add(attempt)
-        for held in self._held:
-            backlog.forget(held)
-            held.clear()
+        backlog.forget(self._held)
+        self._held.clear()
         self._next.clear()
         self._ahead.clear()
         self._thread = None

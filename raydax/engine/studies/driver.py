@@ -28,6 +28,10 @@ class Executor(Protocol):
     def capacity(self) -> int:
         """About how many batches or calls can run at once. On a cluster it may change."""
 
+    @property
+    def memo(self) -> Memo:
+        """What the trials that ran in this process have computed. `close` lets go of it."""
+
     def wants_work(self) -> bool: ...
 
     def busy(self) -> bool:
@@ -74,7 +78,7 @@ class InProcess:
         self._timeout = timeout
         self._queue: deque[Work] = deque()
         self._calls: deque[Call] = deque()
-        self._memo = Memo()
+        self.memo = Memo()
 
     def wants_work(self) -> bool:
         return not self._queue
@@ -95,7 +99,7 @@ class InProcess:
                 self._calls.popleft().run()
             return []
         work = self._queue.popleft()
-        arguments = (*work.arguments, self._memo, self._timeout)
+        arguments = (*work.arguments, self.memo, self._timeout)
         try:
             return [(work, run_batch(*arguments, until=until))]
         except OutOfTime:
@@ -105,7 +109,7 @@ class InProcess:
         self._queue.clear()
 
     def close(self) -> None:
-        self._memo = Memo()
+        self.memo = Memo()
 
 
 def _first_trials(studies: Sequence[Study]) -> list[Work]:
