@@ -24,7 +24,7 @@ from raydax.choosing.voting import combine
 from raydax.spec.learnt import FILE
 from raydax.spec.objectives import BLEND, CONSENSUS
 from raydax.spec.space import Setting
-from raydax.trials.scores import SPECTRA
+from raydax.trials.records import SPECTRA
 
 # By whether it is a regression: the weights towards which the fitted ones are drawn.
 PRIOR_BLEND = {

@@ -41,9 +41,8 @@ from raydax.spec.learnt import FILE
 from raydax.spec.objectives import BLEND
 from raydax.spec.space import Setting, Space, load_space
 from raydax.trials.pair import Pair
-from raydax.trials.records import Trial
+from raydax.trials.records import SPECTRA, Trial
 from raydax.trials.running import run_trials
-from raydax.trials.scores import SPECTRA
 from raydax.trials.task import Task
 
 FIELD, MORE, MEDIA, MADE_NARROW = "field", "more", "media", "made-narrow"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+import scipy
 
 from raydax.assessment import level
 from raydax.assessment.intervals import Figure, with_interval
@@ -109,11 +109,11 @@ def is_fair_sample(labelled: np.ndarray, features: np.ndarray, predicted: Predic
     said = [predicted.values] if predicted.probabilities is None else [predicted.probabilities]
     sure = [] if predicted.probabilities is None else [predicted.probabilities.max(axis=1)]
     compared = features[:, spread_rows(features.shape[1], COMPARED_COLUMNS)]
-    ranks = stats.rankdata(np.column_stack([*said, *sure, compared]), axis=0) / len(labelled)
+    ranks = scipy.stats.rankdata(np.column_stack([*said, *sure, compared]), axis=0) / len(labelled)
     ranks = ranks[:, ranks.var(axis=0) > 1 / 48]  # among many ties, chance is far from normal
     chance = ranks.std(axis=0) * np.sqrt(1 / labelled.sum() + 1 / (~labelled).sum())
     gaps = np.abs(ranks[labelled].mean(axis=0) - ranks[~labelled].mean(axis=0)) / chance
-    return not np.any(2 * len(gaps) * stats.norm.sf(gaps) < FALSE_ALARMS)
+    return not np.any(2 * len(gaps) * scipy.stats.norm.sf(gaps) < FALSE_ALARMS)
 
 
 def _joined(metric: Metric, graded: Estimate, rest: Estimate, share: float) -> Estimate:
@@ -234,4 +234,4 @@ def _misses(source: Answers, size: float) -> np.ndarray:
 
     if excess(0) >= 0:
         return misses / (excess(0) + 1)
-    return misses + size * optimize.brentq(excess, 0, 3)
+    return misses + size * scipy.optimize.brentq(excess, 0, 3)

@@ -12,8 +12,7 @@ from raydax.choosing.outcome import Outcome
 from raydax.choosing.selection import Choice
 from raydax.choosing.voting import combine
 from raydax.trials.metrics import Answers
-from raydax.trials.records import Prediction
-from raydax.trials.scores import OVERLAP, STANDARDS_GAP
+from raydax.trials.records import OVERLAP, STANDARDS_GAP, Prediction
 
 FEWEST_TRIALS = 8
 # What a search too narrow to tell is taken to have, between domains that are wholly apart.

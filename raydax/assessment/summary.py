@@ -23,6 +23,7 @@ from raydax.data.dataset import Domain
 from raydax.data.own import OwnData
 from raydax.data.protocol import SEARCH_ROWS
 from raydax.geometry.moments import spread_rows
+from raydax.geometry.shares import class_shares
 from raydax.methods.base import SIDES
 from raydax.model.columns import Sample
 from raydax.model.drift import remembered
@@ -32,8 +33,7 @@ from raydax.trials import shift
 from raydax.trials.grading import truth_of
 from raydax.trials.metrics import Answers
 from raydax.trials.pair import Pair
-from raydax.trials.records import Prediction
-from raydax.trials.scores import OVERLAP
+from raydax.trials.records import OVERLAP, Prediction
 from raydax.trials.task import numbered
 
 GRADED_ROWS = 100_000
@@ -182,7 +182,7 @@ def _with_rare_classes(model: Model, sampled: np.ndarray, target: Domain) -> np.
 
 def _class_shares(found: verdict.Case, pair: Pair) -> list[dict[str, Any]]:
     sides = pair.source_labels, found.predictions
-    shares = (shift.class_shares(numbers, len(found.names)) for numbers in sides)
+    shares = (class_shares(numbers, len(found.names)) for numbers in sides)
     return [
         {"name": name, "source": source, "predicted": predicted}
         for name, source, predicted in zip(found.names, *shares, strict=True)

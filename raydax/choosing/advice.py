@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from raydax.choosing.agreement import output_spread
-from raydax.trials.scores import OVERLAP, SHARE_GAP
-from raydax.trials.shift import class_shares, share_gap
+from raydax.geometry.shares import class_shares, share_gap
+from raydax.trials.records import OVERLAP, SHARE_GAP
 
 FULL_OVERLAP = 0.95
 NOTABLE_SHARE_GAP = 0.15

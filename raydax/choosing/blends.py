@@ -7,10 +7,10 @@ import numpy as np
 from raydax.choosing.agreement import Agreement
 from raydax.choosing.baselines import is_unadapted
 from raydax.features.views import VIEW_KEY
+from raydax.geometry.shares import class_shares
 from raydax.spec.learnt import learnt
 from raydax.spec.space import Setting
-from raydax.trials.scores import MOVE, OFFSET_FIT, OVERLAP, SCALED_OVERLAP, SPECTRA, TRANSFER
-from raydax.trials.shift import class_shares
+from raydax.trials.records import MOVE, OFFSET_FIT, OVERLAP, SCALED_OVERLAP, SPECTRA, TRANSFER
 
 # As many as `auto`'s start. Later trials would vote for whatever the sampler has settled on.
 VOTERS = 36

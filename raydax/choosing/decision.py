@@ -12,8 +12,7 @@ from raydax.choosing.voting import combine
 from raydax.geometry.moments import spread_rows
 from raydax.trials.calibration import unpacked
 from raydax.trials.pair import Pair
-from raydax.trials.records import Prediction, Trial
-from raydax.trials.scores import OVERLAP, STANDARDS
+from raydax.trials.records import OVERLAP, STANDARDS, Prediction, Trial
 
 COVERAGE = 0.9
 SPREAD_WEIGHT = 2.0

@@ -15,9 +15,16 @@ from scipy.special import expit
 from raydax.choosing.agreement import Agreement, output_spread
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, belief, same_shape
-from raydax.trials.records import Trial
-from raydax.trials.scores import MOVE, OFFSET_FIT, OVERLAP, SCALED_OVERLAP, SHARE_GAP, TRANSFER
-from raydax.trials.shift import as_wide
+from raydax.geometry.shares import as_wide
+from raydax.trials.records import (
+    MOVE,
+    OFFSET_FIT,
+    OVERLAP,
+    SCALED_OVERLAP,
+    SHARE_GAP,
+    TRANSFER,
+    Trial,
+)
 
 TRANSFER_WEIGHT = 10
 GROUP, LEVEL_GROUP, FEWEST = 9, 14, 3

@@ -12,8 +12,7 @@ from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.blends import Scores, Weights, blended, consensus, idle
 from raydax.spec.learnt import learnt
 from raydax.spec.objectives import BLEND, CONSENSUS, score_name
-from raydax.trials.records import Trial
-from raydax.trials.scores import OFFSET_FIT
+from raydax.trials.records import OFFSET_FIT, Trial
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import numpy as np
 
 from raydax.choosing import selection
 from raydax.choosing.selection import Choice
-from raydax.trials.records import Trial
-from raydax.trials.scores import STANDARDS, STANDARDS_GAP
+from raydax.trials.records import STANDARDS, STANDARDS_GAP, Trial
 
 # How far a trial may lie behind the best: a multiple of its error; for classes, a share of rows.
 WORSE_ERROR, WORSE_SHARE = 1.15, 0.1

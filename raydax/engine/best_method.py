@@ -8,7 +8,7 @@ from raydax.choosing.outcome import Outcome
 from raydax.choosing.selection import choose
 from raydax.engine.problem import Problem
 from raydax.spec.objectives import DEFAULT_OBJECTIVE, ORACLE, score_name
-from raydax.trials.scores import STANDARDS
+from raydax.trials.records import STANDARDS
 
 AUTO = "auto"
 

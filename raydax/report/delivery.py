@@ -1,7 +1,5 @@
 """What a user with their own data gets: one study's predictions, and the verdict on them."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,34 +16,18 @@ from raydax.choosing.decision import decide
 from raydax.choosing.outcome import Outcome, Selection
 from raydax.choosing.voting import confidence
 from raydax.report.examples import stored_examples
+from raydax.report.excerpts import current_summary, is_current
 from raydax.report.pictures import stored_correction
 from raydax.report.significance import Gain, paired_gain
 from raydax.store.folder import Folder, Search
-from raydax.store.manifest import Manifest
 from raydax.trials.records import Trial
 
-SUMMARY, PREDICTIONS = "summary.json", "predictions.csv"
+PREDICTIONS = "predictions.csv"
 _NAMES = {
     "linear": "a plain linear model",
     "z-linear": "a linear model, each file standardised",
     "forest": "a plain random forest",
 }
-
-
-def _is_current(folder: Folder, manifest: Manifest, name: str) -> bool:
-    """Until a search is finished, any such file is that of an earlier command."""
-    return manifest.status == "finished" and folder.owns(name)
-
-
-def current_summary(folder: Folder, manifest: Manifest) -> dict[str, Any] | None:
-    current = _is_current(folder, manifest, SUMMARY)
-    return json.loads((folder.path / SUMMARY).read_bytes()) if current else None
-
-
-def further_sentences(summary: Mapping[str, Any]) -> list[str]:
-    """Those of the audit, and then of the incumbent."""
-    parts = filter(None, map(summary.get, ("audit", "incumbent")))
-    return [sentence for part in parts for sentence in part["sentences"]]
 
 
 def decisions_by_reason(summary: dict[str, Any]) -> dict[tuple[str, str], list[dict[str, str]]]:
@@ -82,7 +64,7 @@ class Delivery:
         self._folder, self._search, self.outcome, self.pair = folder, search, outcome, outcome.pair
         self.summary = current_summary(folder, search.manifest)
         self.correction = stored_correction(folder) if self.summary else None
-        self.whole = _is_current(folder, search.manifest, PREDICTIONS)
+        self.whole = is_current(folder, search.manifest, PREDICTIONS)
         self.label: list[str] = search.manifest.job.get("label", [])
         count = self.pair.source_labels.shape[1] if self.pair.regression else 0
         unnamed = [f"output {number}" for number in range(count)] if count != 1 else ["the label"]

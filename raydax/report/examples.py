@@ -1,7 +1,6 @@
 """A few of the user's own pictures and texts, for the report. They are kept beside the views."""
 
 import base64
-import re
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from raydax.store.folder import Folder
 SHOWN, CHARACTERS, LOOKED_AT = 12, 240, 4000
 # No method's name begins with a dot.
 _RECORD = "views/.examples/0.npz"
-_SECTION = re.compile(rb"<!--examples-->.*?<!--/examples-->", re.DOTALL)
 
 
 def save_examples(folder: Folder, own: OwnData, predictions: pd.DataFrame) -> None:
@@ -79,9 +77,3 @@ def _example(domain: Domain, kinds: list[str], row: Any, caption: str) -> dict[s
 
 def stored_examples(folder: Folder) -> dict[str, list[dict[str, Any]]]:
     return archive[0] if (archive := read_archive(folder.path / _RECORD)) else {}
-
-
-def without_examples(page: bytes) -> bytes:
-    """report.html, for sharing. Users' text is escaped there, so it cannot end the section."""
-    note = b'<p class="lead">These are your data, so only your own report.html shows them.</p>'
-    return _SECTION.sub(note, page)

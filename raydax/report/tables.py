@@ -15,8 +15,7 @@ from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search
 from raydax.trials.metrics import METRICS, Metric
 from raydax.trials.pair import Pair
-from raydax.trials.records import Prediction
-from raydax.trials.scores import FACTS
+from raydax.trials.records import FACTS, Prediction
 
 STUDY_COLUMNS = ["method", "source", "target"]
 RESULT_COLUMNS = [*STUDY_COLUMNS, "selection", "metric", "mean", "std", "splits"]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from raydax.assessment.verdict import VERDICTS
 from raydax.errors import InputError
-from raydax.report.delivery import current_summary
+from raydax.report.excerpts import current_summary
 from raydax.report.wording import NO_SUMMARY, UNFINISHED_NOTICE, render
 from raydax.store.folder import Folder
 from raydax.store.manifest import Manifest

@@ -14,7 +14,7 @@ import pandas as pd
 from raydax import __version__
 from raydax.assessment.verdict import VERDICTS
 from raydax.choosing.outcome import Outcome
-from raydax.report.delivery import further_sentences
+from raydax.report.excerpts import further_sentences
 from raydax.report.settings import as_used
 from raydax.report.tables import (
     BASELINES,

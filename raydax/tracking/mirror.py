@@ -11,8 +11,7 @@ from pathlib import Path
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import LoggedModelOutput
 
-from raydax.report.delivery import SUMMARY, current_summary
-from raydax.report.examples import without_examples
+from raydax.report.excerpts import SUMMARY, current_summary, without_examples
 from raydax.store.folder import Folder, Search
 from raydax.store.manifest import Manifest
 from raydax.store.owned import MANIFEST, is_output

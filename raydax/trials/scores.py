@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raydax.errors import unknown_name
+from raydax.geometry.shares import class_shares, share_gap
 from raydax.geometry.transfers import is_spectrum
 from raydax.methods.learners.base import Context, decided, is_regression
 from raydax.methods.memo import shared
@@ -16,18 +17,16 @@ from raydax.spec.conventions import FEW_COLUMNS
 from raydax.spec.objectives import BLEND, CONSENSUS, CUSTOM, ORACLE, is_import_path
 from raydax.trials import shift
 from raydax.trials.metrics import Answers, Metric, metric_named
-
-# Facts about the pair. Every trial's record carries them, so that choosing needs no data.
-OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT = (
-    "overlap",
-    "scaled-overlap",
-    "share-gap",
-    "offset-fit",
+from raydax.trials.records import (
+    FACTS,
+    MOVE,
+    OFFSET_FIT,
+    OVERLAP,
+    SCALED_OVERLAP,
+    SHARE_GAP,
+    SPECTRA,
+    TRANSFER,
 )
-STANDARDS, STANDARDS_GAP = "standards", "standards-gap"
-SPECTRA = "spectra"
-FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT, STANDARDS_GAP, SPECTRA
-TRANSFER, MOVE = "transfer", "move"
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +161,7 @@ def smoothness(evidence: Evidence) -> float:
 
 def _gap_to_estimate(evidence: Evidence, numbers: np.ndarray) -> float:
     estimated = shift.target_shares(evidence.source, evidence.labels, evidence.target)
-    return shift.share_gap(shift.class_shares(numbers, len(estimated)), estimated)
+    return share_gap(class_shares(numbers, len(estimated)), estimated)
 
 
 @_score("shares", (BLEND,))
@@ -172,7 +171,7 @@ def shares(evidence: Evidence) -> float:
 
 
 @_score(SHARE_GAP, (BLEND, "shares"))
-def share_gap(evidence: Evidence) -> float:
+def source_share_gap(evidence: Evidence) -> float:
     return _gap_to_estimate(evidence, evidence.labels)
 
 

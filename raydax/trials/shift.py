@@ -13,6 +13,7 @@ from raydax.geometry.kernels import (
 )
 from raydax.geometry.moments import spread_rows
 from raydax.geometry.registration import FIXED_ROWS, Registration
+from raydax.geometry.shares import as_wide, class_shares
 from raydax.methods.memo import shared
 from raydax.methods.scaling import Scaler
 from raydax.methods.statistics import take_columns
@@ -21,8 +22,6 @@ from raydax.spec.conventions import FEW_COLUMNS
 NEIGHBOURS = 5
 COMPARED_ROWS = 1500
 AMONG = 1.2
-# The logarithm of a ratio of spreads at which a target counts as narrower than the source.
-NARROWER = 0.2
 
 
 def _directions(Z: np.ndarray, few_columns: int) -> np.ndarray:
@@ -51,15 +50,6 @@ def _compared(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.vstack([Zs[kept], Zt[spread_rows(len(Zt), COMPARED_ROWS)]]), kept
 
 
-def share_gap(first: np.ndarray, second: np.ndarray) -> float:
-    """The part of the rows that must change class to turn one set of shares into the other."""
-    return float(np.abs(first - second).sum() / 2)
-
-
-def class_shares(numbers: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount(numbers.ravel(), minlength=classes) / numbers.size
-
-
 @shared
 def overlap(source: np.ndarray, target: np.ndarray, few_columns: int = FEW_COLUMNS) -> float:
     """How often a target row's nearest rows are source rows, relative to chance.
@@ -76,11 +66,6 @@ def scaled_overlap(source: np.ndarray, target: np.ndarray) -> float:
     """The `overlap` once each domain is standardised by itself."""
     scaler = Scaler("domain").fit(source, X_target=target)
     return overlap(scaler.transform(source, "source"), scaler.transform(target, "target"))
-
-
-def as_wide(spread: float) -> float:
-    """From 0 to 1: how far a target with this share of the source's spread is no narrower."""
-    return float(np.exp(-((np.log(np.clip(spread, 1e-3, 1)) / NARROWER) ** 2)))
 
 
 @shared

@@ -3,7 +3,8 @@
 import numpy as np
 
 from raydax.trials.calibration import packed, unpacked
-from raydax.trials.scores import STANDARDS, STANDARDS_GAP, Evidence
+from raydax.trials.records import STANDARDS, STANDARDS_GAP
+from raydax.trials.scores import Evidence
 from raydax.trials.task import Task
 
 BIAS_WEIGHT = 2.0

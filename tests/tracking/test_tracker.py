@@ -65,6 +65,12 @@ def test_the_process_outlives_ctrl_c_but_not_its_driver(search, uri, client, tmp
     assert set(search.statuses(client).values()) == {"KILLED"}
 
 
+def test_the_process_spends_no_seconds_on_importing_what_only_trials_need():
+    script = "import sys, raydax.tracking.mirror; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"sklearn", "scipy.stats", "optuna", "matplotlib"} & set(imported)
+
+
 def test_the_process_sends_no_telemetry_whatever_it_would_inherit(monkeypatch):
     """conftest.py turns it off for all other tests, so this one starts no real process."""
     off = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}

@@ -8,7 +8,8 @@ from typing import Any
 
 from raydax.errors import as_called
 from raydax.io.table import counted, listing
-from raydax.report.delivery import decisions_by_reason, further_sentences
+from raydax.report.delivery import decisions_by_reason
+from raydax.report.excerpts import further_sentences
 from raydax.report.findings import Findings
 from raydax.report.targets import TargetStanding, tally
 from raydax.report.wording import amount, basis, span
