@@ -37,6 +37,7 @@ QUICK = {
     "geometry": ("",),
     "io": ("",),
     "label": ("test_learning",),
+    "manual": ("test_reference",),
     "methods": ("test_contract", "test_gca", "test_memo", "test_planted", "test_svm"),
     "report": ("test_page", "test_statistics"),
     "search": ("test_command", "test_resuming", "test_sampling", "test_verdict"),

@@ -55,7 +55,7 @@ class AutoAdapter(BaseEstimator):
         importable module.
     ignore, categorical, missing, as_is, recode, skip, rename : str, list of str or None
         As the options of the same names: they overrule what a column is taken for. See
-        docs/columns.md.
+        docs/reference.md.
     time_limit : float or None
         Seconds for the whole of `fit`. If `trials` is None, it tries settings for as long as that
         allows. A limit that is too short for one trial and its model raises `InputError`.

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Format = Literal["csv", "tsv", "data", "arff", "svmlight", "xlsx", "parquet", "npz", "npy", "mat"]
-# What raydax does to a user's data unless `skip` names it. docs/columns.md explains each.
+# What raydax does to a user's data unless `skip` names it. docs/reference.md explains each.
 Step = Literal[
     "dates",
     "clocks",

@@ -1,13 +1,10 @@
 """Audits and incumbents, from Python and by the command."""
 
-import functools
 import io
 import json
-import re
 import shutil
 import signal
 import sys
-from pathlib import Path
 
 import mlflow
 import numpy as np
@@ -272,19 +269,3 @@ def test_answers_that_are_taught_at_once_still_judge_the_earlier_model(search, f
     raydax("label out answers.csv")
     audit = load_model("out").summary["audit"]
     assert (audit["model"], audit["value"]) == ("earlier", 5 * (before == yt)[rows].sum())
-
-
-def test_the_manuals_example(search, raydax):
-    page = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
-    shell, python, _ = re.findall(r"^```\w+\n(.*?)^```", page, re.M | re.S)
-    searching, asking, judging = re.findall(r"raydax ([^#\n]*)", shell)
-    X.assign(species=y).to_csv("lab.csv", index=False)
-    Xt.assign(today="ash").to_csv("field.csv", index=False)
-    raydax(f"{searching} --methods none --trials 1 --workers 0 --track off")
-    raydax(asking)
-    asked = pd.read_excel("questions.xlsx")
-    asked.assign(label=yt[asked.row - 1]).to_excel("questions.xlsx", index=False)
-    assert "by an audit of 50 random rows" in raydax(judging)
-    given = {"X": X, "y": y, "Xt": Xt, "today": DummyClassifier().fit(X, y), "label": yt.take}
-    exec(python, given := given | {"AutoAdapter": functools.partial(AutoAdapter, "none", trials=1)})
-    assert given["audit"].incumbent["decision"] == "switch"

@@ -1,6 +1,3 @@
-import doctest
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,10 +172,3 @@ def test_the_suggested_standards_are_the_extreme_rows(search, files, lab):
     ends = np.unravel_index(np.linalg.norm(X[:, None] - X, axis=2).argmax(), (50, 50))
     first = summary["correction"]["suggested_standards"][:2]
     assert {row["row"] for row in first} == {end + 2 for end in ends}
-
-
-def test_the_example_of_the_manual():
-    page = Path(__file__).parents[2] / "docs" / "instruments.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False)
-    assert attempted
-    assert not failed

@@ -13,6 +13,7 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from raydax import AutoAdapter
 from raydax.data.own import load_arrays
@@ -21,6 +22,7 @@ from raydax.features.media import IMAGE_MODEL, TEXT_MODEL
 from raydax.predict import load_model
 from raydax.spec.reading import ReadOptions
 from tests.cluster.conftest import make_project, project, proxy  # noqa: F401
+from tests.manual.reader import Reader
 
 pytestmark = pytest.mark.usefixtures("extras")
 QUICK = {"methods": "auto", "trials": 4}
@@ -172,7 +174,17 @@ def test_a_model_that_has_changed_or_needs_its_own_code_is_refused(search, album
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_clusters_workers_embed_for_the_manuals_example(
+def test_the_manuals_example(project):  # noqa: F811
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    pictures = [Image.new("RGB", (64, 64), paper) for paper in ("white", "khaki")]
+    load_arrays(pictures, [0, 1], pictures)  # The project has no way out, to download the model.
+    project.environment |= {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+    table = Reader("media.md", project).table("run/predictions.csv")
+    assert table.id.str.partition("-")[0].tolist() == table.prediction.tolist()
+
+
+def test_a_clusters_workers_embed(
     project,  # noqa: F811
     albums,
     drawn,
@@ -181,8 +193,7 @@ def test_a_clusters_workers_embed_for_the_manuals_example(
 ):
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    page = (Path(__file__).parents[2] / "docs/media.md").read_text()
-    search, predict = re.findall(r"^raydax (.*)", page.partition("```sh")[2], re.M)[:2]
+    search, predict = "search --source lab/ --target field/ --out run", "predict run field/"
     monkeypatch.setenv("RAYDAX_CACHE", str(tmp_path / "fresh"))
     others = [drawn("ellipse", seed) for seed in (998, 999)]
     load_arrays(others, [0, 1], others)  # The cluster has no way out, to download the model.

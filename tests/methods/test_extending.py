@@ -1,16 +1,16 @@
-"""Users' own adapters, and the examples in the docs, run straight from the page."""
+"""Users' own adapters, learners, scores and metrics, with the files of docs/extending.md."""
 
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.svm import SVC
 
 import raydax.search
 from raydax.errors import InputError
+from raydax.methods import GCA, ToSkada
 from raydax.methods.importing import imported
 from raydax.methods.memo import Memo
 from raydax.methods.registry import check_space
@@ -18,8 +18,7 @@ from raydax.spec.space import Space
 from raydax.trials.metrics import metric_named
 from raydax.trials.running import run_trials
 from raydax.trials.task import make_task
-
-DOCS = Path(__file__).parents[2] / "docs"
+from tests.manual.reader import blocks
 
 ys = np.arange(60) % 2
 Xs, Xt = np.random.default_rng(0).normal(size=(2, 60, 5)) + np.outer(ys, [6, 0, 0, 0, 0])
@@ -42,21 +41,11 @@ class Unfinished(Adapter):
 """
 
 
-MODULES = ("quantiles", "medians", "centres", "sureness", "costs")
-
-
-def example(page, language, after):
-    """The first block of code after these words."""
-    text = (DOCS / page).read_text("utf-8").split(after, 1)[1]
-    return re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1]
-
-
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    for name in (f"{module}.py" for module in MODULES):
-        (tmp_path / name).write_text(example("extending.md", "python", f"`{name}`"))
-    for name in ("quantiles.yaml", "medians.yaml", "centres.yaml"):
-        (tmp_path / name).write_text(example("extending.md", "yaml", f"`{name}`"))
+    for _, title, code, _ in blocks("extending.md"):
+        if title:
+            (tmp_path / title).write_text(code)
     (tmp_path / "own_adapters.py").write_text(OWN)
     (tmp_path / "broken_adapters.py").write_text("class (")
     monkeypatch.chdir(tmp_path)
@@ -64,19 +53,17 @@ def folder(tmp_path, monkeypatch):
     yield tmp_path
     imported.cache_clear()
     metric_named.cache_clear()
-    for module in (*MODULES, "own_adapters"):
-        sys.modules.pop(module, None)
+    for module in tmp_path.glob("*.py"):
+        sys.modules.pop(module.stem, None)
 
 
 def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
-    methods = ["quantiles.yaml", "aligned.yaml", "medians.yaml", "centres.yaml"]
-    (folder / "aligned.yaml").write_text(example("extending.md", "yaml", "## skada's adapters"))
     result = raydax.search.run(
         Xs,
         ys,
         Xt + 20,
         ys,
-        methods=[*methods, "quantiles:QuantileMatching", "none"],
+        methods=["aligned.yaml", "centres.yaml", "quantiles:QuantileMatching", "none"],
         trials=3,
         workers=0,
         out=folder / "out",
@@ -86,7 +73,7 @@ def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
     assert set(result.trials.state) == {"complete"}
     defaults = result.results.query("selection == 'default'").set_index("method")["mean"]
     assert defaults["none"] < 60
-    assert defaults[["quantiles", "QuantileMatching", "medians", "centres"]].min() > 95
+    assert defaults[["QuantileMatching", "centres"]].min() > 95
     assert defaults["aligned"] > 85
 
 
@@ -100,44 +87,19 @@ def test_a_search_does_not_continue_with_an_edited_adapter(folder, search):
         search(Xs, ys, Xt, methods="plain.yaml", trials=2)
 
 
-def test_the_pages_skada_pipeline_undoes_a_shift():
-    names = {
-        "X": np.vstack([Xs, Xt + 20]),
-        "y": np.append(ys, np.full(60, -1)),
-        "sample_domain": np.repeat([1, -2], 60),
-    }
+def test_our_adapter_in_skadas_pipeline_undoes_a_shift():
+    X, y = np.vstack([Xs, Xt + 20]), np.append(ys, np.full(60, -1))
     with sklearn.config_context(enable_metadata_routing=True):
-        pytest.importorskip("skada")
-        exec(example("extending.md", "python", "`ToSkada`"), names)
-    assert np.mean(names["predictions"] == ys) > 0.95
-
-
-def test_the_example_of_the_estimators_runs():
-    names = {"Xs": Xs, "ys": ys, "Xt": Xt}
-    exec(example("methods.md", "python", "## The pipeline"), names)
-    assert np.mean(names["predictions"] == ys) > 0.95
-    exec(example("methods.md", "python", "## Learners"), names)
-    assert np.mean(names["probabilities"].argmax(axis=1) == ys) > 0.95
-
-
-def test_the_pages_routed_pipeline_scales_the_target():
-    names = {"Xs": Xs + 100, "ys": ys, "Xt": Xt + 100}
-    with sklearn.config_context():
-        exec(example("metrics.md", "python", "## With scikit-learn"), names)
-    assert np.mean(names["predictions"] == ys) > 0.9
-
-
-def test_the_pages_adapter_passes_the_pages_check(folder):
-    exec(code := example("extending.md", "python", "### Checking it"), {})
-    sys.modules["quantiles"].QuantileMatching._transform = lambda self, X, domain: X - X.mean()
-    with pytest.raises(AssertionError, match="comes alone"):
-        exec(code, {})
+        skada = pytest.importorskip("skada")
+        model = skada.make_da_pipeline(ToSkada(GCA(t=0.5, reg=0.01, mode="map")), SVC())
+        model.fit(X, y, sample_domain=np.repeat([1, -2], 60))
+        assert np.mean(model.predict(Xt + 20) == ys) > 0.95
 
 
 def test_the_pages_score_and_metric_steer_a_search(folder, search):
     y = np.arange(300) % 2
     X, X_target = np.random.default_rng(0).normal(y, size=(2, 300))[..., None]
-    options = {"objective": "sureness:right_and_sure", "metric": "costs:cost"}
+    options = {"objective": "judging:right_and_sure", "metric": "judging:cost"}
     result = search(X, y, X_target, y, methods="none", trials=3, **options)
     assert result.trials.custom.between(0.01, 1).all()
     predicted = result.predictions.prediction

@@ -1,7 +1,7 @@
 """The format knows each class that a model can hold, and what each holds.
 
 Saved models keep the attributes that they were written with. After a change to a class, see that
-those still predict alike (docs/model.md says how), then record the change:
+those still predict alike (CONTRIBUTING.md says how), then record the change:
 `python -m tests.store.test_model_names`.
 """
 
