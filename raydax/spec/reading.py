@@ -15,6 +15,7 @@ Step = Literal[
     "copies",
     "text",
     "images",
+    "tfidf",
     "unit-summaries",
     "marks",
     "reduction",
