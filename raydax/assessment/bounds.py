@@ -50,7 +50,10 @@ def fewest(size: int, drawn: int, found: int, tail: float) -> int:
 
 
 def exact_share(size: int, drawn: int, found: int, unanswered: int, tail: float) -> Figure:
-    """In percent. It is Clopper and Pearson's interval, for draws without replacement."""
+    """In percent. It is Clopper and Pearson's interval, for draws without replacement.
+
+    Accuracy is not stratified by the model's probabilities: with few labels that is often wider.
+    """
     others = drawn - found - unanswered
     low, high = fewest(size, drawn, found, tail), size - fewest(size, drawn, others, tail)
     return _around(100 * found / (found + others), 100 * low / size, 100 * high / size)

@@ -131,6 +131,10 @@ def test_another_language_is_understood_and_tfidf_competes(tickets):
     )
     assert model.score(target[["ticket"]], target.topic) > 0.9
     assert model.model_.encoder.embedded[0][0].model_names == [TEXT_MODEL, "tfidf"]
+    alone = AutoAdapter(trials=1, skip="tfidf").fit(
+        source[["ticket"]], source.topic, X_target=target[["ticket"]]
+    )
+    assert alone.model_.encoder.embedded[0][0].model_names == [TEXT_MODEL]
 
 
 @pytest.fixture
