@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from raydax.data.dataset import Dataset, Domain, check_target_rows
-from raydax.data.incumbent import incumbent_of, predictions_of
 from raydax.data.instruments import StandardTables, bridged, read_standards, with_own_fills
-from raydax.data.labels import with_task
+from raydax.data.labels import incumbent_of, predictions_of, with_task
 from raydax.data.roles import features_of, ids_as_typed, label_columns_of
 from raydax.data.sides import as_target, dataset_of, encoded, labelled_part, source_of
 from raydax.data.stacking import SOURCE_COLUMN, DomainTable, stacked

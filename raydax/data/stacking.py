@@ -1,6 +1,5 @@
 """Several domains in one table: taking one apart, and joining several sources into one."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from raydax.io.limits import check_size
 from raydax.io.numbers import NumberReader, is_padded
 from raydax.io.pictures import names_pictures, pictures_in
 from raydax.io.table import Column, Remarks, SparseCells, Table, counted, listing, text_cells
+from raydax.spec.job import comma_list
 from raydax.spec.reading import ReadOptions
 
 SOURCE_COLUMN = "(source)"
@@ -35,9 +35,7 @@ class DomainTable:
         """Comma lists taken apart. A value of the column stays whole, whatever it holds."""
         items = []
         for text in map(str, given):
-            whole = self._known.find(text) is not None
-            rows = [[text]] if whole else csv.reader(text.splitlines(), skipinitialspace=True)
-            items += [item.strip() for row in rows for item in row if item.strip()]
+            items += comma_list(text) if self._known.find(text) is None else [text.strip()]
         return list(dict.fromkeys(items))
 
     def value(self, given: str | None, option: str) -> str:

@@ -11,11 +11,10 @@ from raydax.assessment.audit import Audited
 from raydax.assessment.draws import AuditRecord, Audits
 from raydax.engine.runs import Run
 from raydax.errors import InputError
-from raydax.io.frames import label_columns
-from raydax.io.table import Table, listing
+from raydax.io.table import listing
 from raydax.spec.objectives import ORACLE
 from raydax.teaching.answers import Labels
-from raydax.teaching.given import labels_in, new_classes, positions
+from raydax.teaching.given import labels_by_row, new_classes, positions
 
 Records = Sequence[AuditRecord]
 
@@ -67,22 +66,17 @@ def answered(
 def from_python(run: Run, labels: Labels, records: Records, rows: Any, given: Any) -> Labels:
     """The answers `given` for `rows`, checked. An empty one leaves its row unanswered."""
     drawn = open_audit(run.audits(labels, records)).drawn
-    places = positions(rows, len(run.problem.target.features), "rows").tolist()
-    if strays := [row for row in places if row not in drawn]:
+    places = positions(rows, len(run.problem.target.features), "rows")
+    if strays := [row for row in places.tolist() if row not in drawn]:
         raise InputError(
             f"rows: row {strays[0]} was not drawn for this audit. Give those of the latest "
             "ask_audit, which extends an audit only if it gets no seed."
         )
-    values, pair, answers = [], run.chosen.pair, Labels()
-    if places:
-        table = Table("labels", label_columns(given, len(places), "labels"), np.array(places))
-        values = labels_in(table, table.columns, pair, labels, run.problem.options)
-    for row, value in zip(places, values, strict=True):
-        if value is not None and answers.setdefault(row, value) != value:
-            raise InputError(f"labels: row {row} has both {answers[row]!r} and {value!r}.")
+    pair, options = run.chosen.pair, run.problem.options
+    answers = labels_by_row(places, given, pair, labels, options) if len(places) else {}
     if not answers:
         raise InputError("labels: no row has an answer.")
-    if new := new_classes(values, pair, labels):
+    if new := new_classes(answers.values(), pair, labels):
         message = f"The model has no class {listing(new)}, so it is wrong on those rows."
         warnings.warn(f"{message} If that is misspelt, answer them again.", stacklevel=3)
     return answers

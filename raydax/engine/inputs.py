@@ -181,7 +181,7 @@ def _once(
 
 
 def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
-    from raydax.data.incumbent import predictions_of
+    from raydax.data.labels import predictions_of
     from raydax.data.own import sources_of_arrays, table_of_arrays
     from raydax.methods.mistakes import check_aligned
 

@@ -19,7 +19,7 @@ from raydax.features.networks import (
     USUAL_SIDE,
     Network,
     check_installed,
-    is_installed,
+    has_pytorch,
 )
 from raydax.features.reduction import Reduction
 from raydax.features.tfidf import TFIDF, fit_tfidf, tfidf_of
@@ -106,7 +106,7 @@ class Text(Embedded):
     @classmethod
     def fit(cls, columns: Sequence[Column], options: ReadOptions, remarks: Remarks) -> "Text":
         """`columns` are the source's, and those of a folder's other domains."""
-        names = options.text_model or ([TEXT_MODEL] if is_installed() else [])
+        names = options.text_model or ([TEXT_MODEL] if has_pytorch() else [])
         pretrained = [name for name in names if name.lower().replace("-", "") != TFIDF]
         raw = cls(columns[0].name)._with_models(pretrained, "")
         if not names:

@@ -28,12 +28,12 @@ _IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".txt")
 
 
-def is_installed() -> bool:
+def has_pytorch() -> bool:
     return all(map(find_spec, ("torch", "transformers")))
 
 
 def check_installed(kind: str, otherwise: str = "") -> None:
-    if not is_installed():
+    if not has_pytorch():
         raise InputError(
             f"A pretrained model for {kind} needs the extra `{EXTRAS[kind]}`. In raydax's "
             f'checkout, run: pip install ".[{EXTRAS[kind]}]"{otherwise}'

@@ -186,7 +186,7 @@ class Job(ReadOptions):
     def _in_pairs(cls, given: list[str]) -> list[str]:
         """A repeated option has a pair in each item."""
         files = [
-            f for item in given for f in ([item] if Path(item).is_file() else _as_list(item, ""))
+            f for item in given for f in ([item] if Path(item).is_file() else comma_list(item))
         ]
         if len(files) % 2:
             raise ValueError("give two files, as SOURCE_FILE,TARGET_FILE")
@@ -263,15 +263,19 @@ def check_reference(reference: str, methods: list[str]) -> None:
     raise unknown_name("method", reference, methods, "--reference")
 
 
+def comma_list(text: str) -> list[str]:
+    """`a, "b,c"` has two items."""
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()]
+
+
 def _as_list(value: Any, name: str) -> Any:
+    if isinstance(value, str):
+        return comma_list(value)
     items = value if isinstance(value, list | tuple) else [] if value is None else [value]
     if name == "pairs":
         items = [":".join(map(str, i)) if isinstance(i, list | tuple) else i for i in items]
-    items = [str(item) if isinstance(item, Path) else item for item in items]
-    if isinstance(value, str):
-        rows = csv.reader(value.splitlines(), skipinitialspace=True)
-        return [part.strip() for row in rows for part in row if part.strip()]
-    return items
+    return [str(item) if isinstance(item, Path) else item for item in items]
 
 
 def _beside(job_file: Path, name: Any) -> Any:

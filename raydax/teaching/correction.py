@@ -29,7 +29,7 @@ def probabilities_of(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def decided(
+def as_prediction(
     scores: np.ndarray, class_weights: np.ndarray | None, half_widths: np.ndarray | None
 ) -> Prediction:
     """From corrected scores (m, width); they are outputs if there are `half_widths`."""
@@ -116,13 +116,15 @@ class Correction:
         # Each member as it would be with the same correction.
         shares = (self.weights + 1e-9) / (self.weights + 1e-9).sum()
         members = opinions - np.tensordot(shares, opinions, 1) + scores
-        predicted = decided(scores.copy(), self.class_weights, half_widths)
+        predicted = as_prediction(scores.copy(), self.class_weights, half_widths)
         values, probabilities = predicted.values, predicted.probabilities
         values[known] = self.known_labels[self.known.searchsorted(digests[known])]
         if probabilities is None:
             agreement = np.where(known, 0, shares @ np.linalg.norm(members - scores, axis=-1))
         else:
-            own = np.array([decided(member, self.class_weights, None).values for member in members])
+            own = np.array(
+                [as_prediction(member, self.class_weights, None).values for member in members]
+            )
             agreement = np.where(known, 1, np.minimum(shares @ (own == values), 1))
             probabilities[known] = values[known, None] == np.arange(probabilities.shape[1])
         return Prediction(values, agreement, probabilities, predicted.half_widths)

@@ -6,7 +6,7 @@ Further rows are labelled ones that the target does not hold. Their positions fo
 import operator
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,11 +73,24 @@ def labels_in(
     return [value if known else None for value, known in zip(values, read.known, strict=True)]
 
 
-def new_classes(labels: list[Any], pair: Pair, earlier: Labels) -> list[Any]:
+def new_classes(labels: Iterable[Any], pair: Pair, earlier: Labels) -> list[Any]:
     if (classes := classes_with(earlier, pair.classes)) is None:
         return []
     known = {None, *classes.tolist()}
     return [label for label in dict.fromkeys(labels) if label not in known]
+
+
+def labels_by_row(
+    places: np.ndarray, labels: Any, pair: Pair, earlier: Labels, options: ReadOptions
+) -> Labels:
+    """Those of the `labels` from Python that are not empty, in the source's terms."""
+    table = Table("labels", label_columns(labels, len(places), "labels"), places)
+    values = labels_in(table, table.columns, pair, earlier, options)
+    given: Labels = {}
+    for row, value in zip(places.tolist(), values, strict=True):
+        if value is not None and given.setdefault(row, value) != value:
+            raise InputError(f"labels: row {row} has both {given[row]!r} and {value!r}. Give one.")
+    return given
 
 
 def with_given(
@@ -86,15 +99,10 @@ def with_given(
     """The `earlier` labels, with those from Python on top."""
     if not len(places) and not np.size(labels):
         return dict(earlier)
-    table = Table("labels", label_columns(labels, len(places), "labels"), places)
-    values = labels_in(table, table.columns, pair, earlier, options)
-    given: Labels = {}
-    for row, value in zip(places.tolist(), values, strict=True):
-        if value is None:
-            raise InputError(f"labels: that of row {row} is empty. Leave the row out.")
-        if given.setdefault(row, value) != value:
-            raise InputError(f"labels: row {row} has both {given[row]!r} and {value!r}. Give one.")
-    if new := new_classes(values, pair, earlier):
+    given = labels_by_row(places, labels, pair, earlier, options)
+    if empty := [row for row in places.tolist() if row not in given]:
+        raise InputError(f"labels: that of row {empty[0]} is empty. Leave the row out.")
+    if new := new_classes(given.values(), pair, earlier):
         warnings.warn(
             f"The source has no class {listing(new)}, so it is learnt as a new class. If it is "
             "misspelt, teach those rows again.",

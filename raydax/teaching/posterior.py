@@ -11,7 +11,7 @@ from raydax.choosing.decision import COVERAGE
 from raydax.geometry.moments import row_blocks, spread_rows
 from raydax.teaching.answers import Labels, classes_with, digest_of
 from raydax.teaching.committee import Committee
-from raydax.teaching.correction import Correction, decided, probabilities_of, row_digests
+from raydax.teaching.correction import Correction, as_prediction, probabilities_of, row_digests
 from raydax.teaching.similarity import Embedding
 from raydax.teaching.weighing import ExpertWeights, TaughtRows
 from raydax.trials.records import Prediction
@@ -70,7 +70,7 @@ class Posterior:
         if not self.labels:
             seen = self.committee.places_in_sample(rows)
             return self.committee.outcome.prediction().take(0).take(seen)
-        return decided(self.scores(rows), self.class_weights, self.half_widths)
+        return as_prediction(self.scores(rows), self.class_weights, self.half_widths)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """(rows, width): the weighted and corrected opinions of the stored trials."""
@@ -132,7 +132,7 @@ class Posterior:
     @property
     def left_out(self) -> Prediction:
         """For each of `rows`, by a posterior that never saw its label."""
-        return decided(self._left_out_scores, self.class_weights, self.half_widths)
+        return as_prediction(self._left_out_scores, self.class_weights, self.half_widths)
 
     def with_refitted(self, opinions: np.ndarray) -> "Posterior":
         """The same, given what the members and the `promoted` say of `rows` once refitted.
