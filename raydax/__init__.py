@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # `python -m raydax...` puts the working folder first on the path, where a file such as random.py
 # would stand in for a library. This is the only code of ours that runs before any is imported.

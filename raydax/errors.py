@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import importlib.util
 import re
 import sys
 from collections import Counter
@@ -103,6 +104,16 @@ def not_installed(error: ModuleNotFoundError) -> str:
     module = str(error.name).partition(".")[0]
     package = _PACKAGES.get(module, module)
     return f"needs the package {package}, which is not installed here. Run: pip install {package}"
+
+
+def check_installed_whole() -> None:
+    """Otherwise a search would find out only after its trials."""
+    for module in ("optuna", "ray", "mlflow", "matplotlib"):
+        if module not in sys.modules and not importlib.util.find_spec(module):
+            raise SearchError(
+                f"{module} is not installed, so this raydax only predicts and transforms. For all "
+                "else, run in a checkout of raydax: pip install ."
+            )
 
 
 def warn_of_repeats(names: Iterable[str], where: str = "") -> None:

@@ -5,8 +5,11 @@ import os
 from pathlib import Path
 
 from raydax.errors import InputError
+from raydax.io.writing import atomic_write
 from raydax.model.model import Model
+from raydax.predict.wheel import wheel_for
 from raydax.store.model import DESCRIPTION_FILE, MODEL_FILE, foreign_types, save_model
+from raydax.store.owned import MODEL_WHEEL
 
 
 def _is_ours(file: Path) -> bool:
@@ -30,5 +33,9 @@ def save_beside_other_files(model: Model, folder: Path) -> None:
             raise InputError(f"{file} is no part of a raydax model. Move it, or save elsewhere.")
     try:
         save_model(model, folder)
+        wheel = wheel_for(model, foreign_types(folder))
+        atomic_write(folder / wheel.name, wheel.content)
+        for earlier in set(folder.glob(MODEL_WHEEL)) - {folder / wheel.name}:
+            earlier.unlink()
     except OSError as error:
         raise InputError(f"the model cannot be saved in {folder}: {error.strerror}") from error

@@ -16,7 +16,9 @@ from raydax.errors import (
     InputError,
     SearchError,
     as_called,
+    check_installed_whole,
     did_you_mean,
+    not_installed,
     printable,
     warn_of_repeats,
 )
@@ -90,6 +92,8 @@ def run_command(
 
     @functools.wraps(command)
     def with_statuses(*args: Any, **flags: Any) -> None:
+        if name not in ("predict", "transform"):
+            check_installed_whole()
         try:
             command(*args, **flags)
         except KeyboardInterrupt:
@@ -115,6 +119,8 @@ def run_command(
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(1, f"{place}{error.strerror or error}")
+    except ModuleNotFoundError as error:
+        _fail(1, f"{called} {not_installed(error)}")
     except MemoryError as error:
         _fail(1, f"out of memory. {error}".strip())
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raydax.errors import InputError
+from raydax.errors import InputError, check_installed_whole
 
 if TYPE_CHECKING:
     from raydax.search.result import Result
@@ -82,6 +82,7 @@ def run(
     [0, 1, 2]
     """
     started = time.monotonic()
+    check_installed_whole()
     from raydax.engine.budget import Budget
     from raydax.engine.inputs import has_own_data
     from raydax.engine.methods import load_methods

@@ -10,7 +10,7 @@ import importlib.util
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 
@@ -19,10 +19,11 @@ def is_installed(place: Path) -> bool:
     return any(map(place.is_relative_to, installed))
 
 
-def code_digests(modules: Iterable[str]) -> dict[str, str]:
+def code_digests(modules: Iterable[str], own: Collection[str] = ()) -> dict[str, str]:
     """By file, as in `pack/helpers.py`: of these modules and of all that they import, in turn.
 
-    Installed modules and the running script are left out. Nothing is imported.
+    The running script is left out, and so are installed packages but those in `own`. Nothing is
+    imported.
     """
     digests, waiting, seen = {}, list(modules), set()
     while waiting:
@@ -31,7 +32,7 @@ def code_digests(modules: Iterable[str]) -> dict[str, str]:
         seen.add(module)
         parent = module.rpartition(".")[0]
         waiting += filter(None, [parent])
-        if file := _own_file(module):
+        if file := _own_file(module, own):
             is_package = file.name == "__init__.py"
             source = file.read_bytes().replace(b"\r\n", b"\n")  # git may change the line ends
             name = module.replace(".", "/") + ("/__init__.py" if is_package else ".py")
@@ -42,7 +43,9 @@ def code_digests(modules: Iterable[str]) -> dict[str, str]:
 
 def changed_file(recorded: dict[str, str], modules: Iterable[str]) -> str | None:
     """The first of the `recorded` files that these modules now have with another content."""
-    now = code_digests(modules) if recorded else {}
+    # A model's wheel installs them, and may be that of another model.
+    own = {name.removesuffix(".py").partition("/")[0] for name in recorded}
+    now = code_digests(modules, own) if recorded else {}
     return next((name for name in now if recorded.get(name, now[name]) != now[name]), None)
 
 
@@ -60,7 +63,7 @@ def imports_in(source: str | bytes, package: str = "") -> Iterator[str]:
                     yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
-def _own_file(module: str) -> Path | None:
+def _own_file(module: str, own: Collection[str]) -> Path | None:
     top, *inner = module.split(".")
     if top in ("raydax", "__main__", *sys.stdlib_module_names):
         return None
@@ -73,5 +76,5 @@ def _own_file(module: str) -> Path | None:
     files = [] if inner or not spec.origin else [Path(spec.origin)]
     for place in (Path(folder, *inner) for folder in spec.submodule_search_locations or ()):
         files += [place / "__init__.py", place.parent / f"{place.name}.py"] if inner else []
-    own = (file for file in files if file.suffix == ".py" and not is_installed(file.absolute()))
-    return next(filter(Path.is_file, own), None)
+    files = [file for file in files if top in own or not is_installed(file.absolute())]
+    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)

@@ -30,6 +30,8 @@ OUTPUTS: dict[str, When] = {
     RANKING_TABLE: "sometimes",
     RANKING_PAGE: "sometimes",
 }
+# In model/, with its version and a digest of its code.
+MODEL_WHEEL = "raydax-*+model.*.whl"
 MANIFEST = "search.yaml"
 TAUGHT_LABELS = "taught-labels.json"
 AUDITS = "audits.json"

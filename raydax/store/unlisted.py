@@ -10,7 +10,7 @@ from pathlib import Path
 from raydax.io.writing import is_formula
 from raydax.store.archives import batch_name
 from raydax.store.manifest_file import read_manifest
-from raydax.store.owned import MANIFEST, RECORDS, is_record
+from raydax.store.owned import MANIFEST, MODEL_WHEEL, RECORDS, is_record
 
 _SIGNS = {
     "results.csv": rb'\A"?method"?,"?source"?,"?target"?,',
@@ -54,6 +54,7 @@ def outputs(folder: Path) -> Iterator[tuple[str, bytes]]:
             continue
         yield name, content
         others = [path.parent / other for other in _COMPANIONS.get(name, ())]
+        others += path.parent.glob(MODEL_WHEEL) if name == "model/MLmodel" else ()
         if path.suffix == ".csv" and any(is_formula(c) for row in _rows(content) for c in row):
             others.append(path.with_suffix(".xlsx"))
         for other in filter(Path.is_file, others):

@@ -95,7 +95,7 @@ def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> Predi
     """`path` is the model's skops file. MLflow's model format sets this function's name."""
     folder, config = Path(path).parent, model_config or {}
     # Last, so that the copy never hides an installed raydax, which can also search.
-    if (packages := os.path.abspath(folder / "code/packages.zip")) not in sys.path:
+    if (packages := os.path.abspath(folder / config["wheel"])) not in sys.path:
         sys.path.append(packages)
     from raydax.predict import load_model
 

@@ -19,7 +19,6 @@ from raydax.store.folder import Folder
 from raydax.tracking.mirror import Mirror
 from tests.tracking.conftest import Service
 
-PACKAGES = "code/packages.zip"
 HERE = Path(__file__).parent
 QUICK = {"trials": 1, "workers": 0, "track": "off", "quiet": True}
 OWN_ADAPTER = """
@@ -43,7 +42,7 @@ from importlib.machinery import PathFinder
 class OnlyFromTheModel:
     def find_spec(self, name, path=None, target=None):
         if name in json.loads(sys.argv[2]):
-            places = [place for place in sys.path if place.endswith("packages.zip")]
+            places = [place for place in sys.path if place.endswith(".whl")]
             if spec := PathFinder.find_spec(name, places):
                 return spec
             raise ModuleNotFoundError(name)
@@ -165,7 +164,7 @@ def test_a_users_file_in_the_models_folder_is_not_uploaded(logged, tmp_path):
     _, folder, model_uri = logged
     mlflow.artifacts.download_artifacts(model_uri, dst_path=str(tmp_path))
     uploaded = {path.name for path in tmp_path.rglob("*")}
-    assert uploaded >= {"MLmodel", "model.skops", "packages.zip"}
+    assert uploaded >= {"MLmodel", "model.skops", next(folder.glob("*.whl")).name}
     assert (folder / "notes.txt").exists()
     assert "notes.txt" not in uploaded
 
@@ -235,7 +234,9 @@ def test_the_models_folder_needs_only_its_requirements_and_holds_no_pickle(logge
         "from_an_index==1.2",
         "from_conda==1.2",
     ]
-    carried = {name.split("/")[0] for name in zipfile.ZipFile(folder / PACKAGES).namelist()}
+    (wheel,) = folder.glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    carried = {name.split("/")[0] for name in names if ".dist-info/" not in name}
     assert carried == {"raydax", "halved.py", "factors.py", "from_a_folder.py"}
     assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pickle")]
 

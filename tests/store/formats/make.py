@@ -26,6 +26,7 @@ QUIET = {"workers": 0, "track": "off", "quiet": True}
 BENCHMARK = {"methods": "auto,gca1", "pairs": "blur:glare", "protocol": "sampled", "splits": 2}
 REBUILT = (
     "code",
+    "*.whl",
     "MLmodel",
     "conda.yaml",
     "python_env.yaml",
