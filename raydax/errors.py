@@ -1,8 +1,10 @@
 """What raydax tells its user of bad input and failures, without a traceback."""
 
+import contextlib
 import difflib
 import errno
 import importlib.util
+import os
 import re
 import sys
 from collections import Counter
@@ -27,6 +29,10 @@ class InputError(ValueError):
     raydax.errors.InputError: --pairs: unknown domain 'glaer'. Did you mean 'glare'? Valid: blur,
     bold, glare, grain.
     """
+
+
+class NoLabels(InputError):
+    """A source has none."""
 
 
 class SearchError(RuntimeError):
@@ -85,11 +91,29 @@ def unknown_name(kind: str, name: object, valid: Iterable[str], where: str = "")
     return InputError(message)
 
 
-def unknown_method(kind: str, name: str, valid: Iterable[str], where: str = "") -> InputError:
-    """`unknown_name`, with the remedy for a class without its module, or the reverse."""
+def unknown_method(
+    kind: str, name: str, valid: Iterable[str], where: str = "", own: str = "class"
+) -> InputError:
+    """`unknown_name`, with the remedy for a class or function without its module, or the reverse.
+
+    The working folder's modules are looked through for one that defines it.
+    """
+    if name and os.path.isdir(name) and any(Path(name).glob("*.y*ml")):
+        return not_a_file(Path(name), suffixes=(".yaml", ".yml"))
     error, stem = unknown_name(kind, name, valid, where), name.removesuffix(".py")
-    example = f"my_module:{name}" if name[:1].isupper() and stem == name else f"{stem}:MyClass"
-    return InputError(f"{error} A class of your own is named with its module, as in {example}.")
+    if own == "class" and os.path.isfile(f"{name}.yaml"):
+        return InputError(f"{error} A space file is named with its extension: {name}.yaml.")
+    is_module = stem != name or os.path.isfile(f"{name}.py") or (own == "class" and name.islower())
+    example = (
+        f"{stem}:{'MyClass' if own == 'class' else 'my_function'}"
+        if is_module
+        else f"my_module:{name}"
+    )
+    definition = re.compile(rf"^(class|def) {re.escape(name)}\b", re.MULTILINE)
+    for file in sorted(Path().glob("*.py"), reverse=True):
+        with contextlib.suppress(OSError, ValueError):
+            example = f"{file.stem}:{name}" if definition.search(file.read_text()) else example
+    return InputError(f"{error} A {own} of your own is named with its module, as in {example}.")
 
 
 def not_a_file(folder: Path, detail: str = "", suffixes: Collection[str] = ()) -> InputError:

@@ -57,7 +57,10 @@ def test_each_option_of_a_search_stands_once_under_its_task(call):
         for flag in re.findall(r"^  --([\w-]+)", section, re.MULTILINE)
     ]
     assert sorted(name for name, _ in listed) == sorted(Job.model_fields)
-    assert {("label", "Your own data"), ("sheet", "If a file needs explaining")} <= set(listed)
+    first = [name for name, title in listed if title == "Most searches need only these"]
+    assert first == [name for name, _ in listed[:12]]
+    assert {"source", "target", "label", "out"} < set(first)
+    assert ("sheet", "If a file needs explaining") in listed
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 
 import typer
@@ -22,6 +23,7 @@ from raydax.errors import (
     printable,
     warn_of_repeats,
 )
+from raydax.spec.locations import search_folder
 from raydax.spec.reading import ReadOptions
 
 
@@ -29,6 +31,16 @@ def reading_option(panel: str, name: str) -> Any:
     """The flag for one of the `ReadOptions`, listed in that panel of the help."""
     description = ReadOptions.model_fields[name].description
     return typer.Option(help=description, metavar="TEXT", rich_help_panel=panel)
+
+
+def check_run(run: Path, file: Path | None = None) -> None:
+    """The arguments RUN and FILE, before the slow imports."""
+    if file and run.is_file() and file.is_dir():
+        raise InputError(f"RUN and FILE seem to be swapped. Give the folder first: {file} {run}")
+    if not (folder := search_folder(run)).is_dir():
+        raise InputError(
+            f"{folder} holds no search: there is no such folder. Give a search's --out."
+        )
 
 
 def example_lines(examples: Mapping[str, str]) -> str:

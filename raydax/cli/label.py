@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from raydax.cli.command import reading_option, run_command
+from raydax.cli.command import check_run, reading_option, run_command
 from raydax.errors import InputError, warn
 from raydax.spec.files import validated
 from raydax.spec.locations import search_folder
@@ -117,6 +117,15 @@ def prepared(
         raise InputError("--output is for the questions of --ask N")
     for name in [] if file else [*reading, *(["new_classes"] if flags["new_classes"] else [])]:
         warn(f"--{name.replace('_', '-')} has no effect without FILE.")
+    check_run(run, file)
+    if output and output.is_dir():
+        raise InputError(f"--output {output} is a folder; name a file, as in {output}/rows.xlsx")
+    from raydax.io.files import check_path
+
+    for path in filter(
+        None, [file, flags["data"], *(flags["source"] or ()), *(flags["standards"] or ())]
+    ):
+        check_path(path.expanduser())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     from raydax.label.actions import picked

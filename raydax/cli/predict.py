@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from raydax.cli.command import reading_option, run_command
+from raydax.cli.command import check_run, reading_option, run_command
 from raydax.errors import printable
 from raydax.spec.files import validated
 from raydax.spec.job import Job
@@ -57,14 +57,15 @@ def predict(
 def write_rows(flags: dict[str, Any], corrected: bool) -> None:
     """The predictions, or else the corrected rows, from the flags of `predict`."""
     changes = {k: v for k, v in flags.items() if k in ReadOptions.model_fields and v is not None}
-    from raydax.predict.files import predict_file
-
     if rename := flags["rename"]:  # as in a search: a comma list, or the flag repeated
         changes["rename"] = Job(rename=rename[0] if len(rename) == 1 else rename).rename
     validated(ReadOptions, changes, "")
     out, file, output, trust, target = (
         flags[k] for k in ("out", "file", "output", "trust", "target")
     )
+    check_run(out, file)
+    from raydax.predict.files import predict_file
+
     remarks = predict_file(out, file, output, changes, trust or (), target, corrected)
     for kind, texts in (("Note", remarks.notes), ("Warning", remarks.warnings)):
         for text in texts:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from raydax.cli.command import run_command
+from raydax.cli.command import check_run, run_command
 from raydax.errors import InputError, as_called
 from raydax.spec.job import check_reference
 from raydax.spec.locations import search_folder
@@ -55,6 +55,7 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild the report, figures and tables of a finished, running or killed search."""
+    check_run(out.expanduser())
     from raydax.report.targets import rebuild_all
 
     out = search_folder(out.expanduser())

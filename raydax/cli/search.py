@@ -16,30 +16,17 @@ from raydax.spec.job import Job
 from raydax.spec.reading import ReadOptions
 
 GROUPS = {
-    "Your own data": ("source", "target", "label", "id", "task", "domain", "group", "weight"),
+    "Most searches need only these": (
+        *("source", "target", "label", "id", "ignore", "group", "task", "metric"),
+        *("methods", "trials", "time_limit", "out"),
+    ),
+    "More about your own data": ("domain", "weight"),
     "Pictures and text": ("images", "text", "image_model", "text_model"),
     "Another instrument": ("standards", "rename"),
     "A benchmark": ("data", "data_dir", "pairs", "protocol", "splits", "per_class"),
-    "What to search": (
-        "methods",
-        "trials",
-        "metric",
-        "objective",
-        "sampler",
-        "folds",
-        "scope",
-        "seed",
-    ),
-    "Results": (
-        "out",
-        "incumbent",
-        "reference",
-        "track",
-        "track_examples",
-        "tracking_uri",
-        "experiment",
-    ),
-    "Time and machines": ("workers", "address", "time_limit", "trial_timeout"),
+    "How to search": ("objective", "sampler", "folds", "scope", "seed"),
+    "Results": ("incumbent", "reference", "track", "track_examples", "tracking_uri", "experiment"),
+    "Machines": ("workers", "address", "trial_timeout"),
     "If a file needs explaining": tuple(ReadOptions.model_fields),
     "Options": tuple(Job.model_fields),
 }
@@ -96,6 +83,11 @@ def _flag(name: str) -> inspect.Parameter:
 
 def _job_file(arguments: list[Path]) -> Path | None:
     """The shell makes arguments of all but the first file in `--target fields/*.csv`."""
+    for folder in filter(Path.is_dir, arguments):
+        raise InputError(
+            f"{folder} is a folder, and follows no option. Give it as --source, --target, --data "
+            "or --out; or name a job file in it."
+        )
     if strays := [p for p in arguments if p.suffix.lower() in _DATA_SUFFIXES] or arguments[1:]:
         raise InputError(
             f"{strays[0]} follows no option, and only one job file may. Each data file needs its "

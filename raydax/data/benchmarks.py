@@ -125,7 +125,7 @@ def _office31(folder: Path) -> Iterator[Domain]:
         with sklearn.config_context():
             from skada.datasets import fetch_office31_surf
     except ImportError as error:
-        raise InputError("office31 is read by skada: install raydax[skada].") from error
+        raise InputError("office31 is read by skada. Run: pip install skada") from error
     unpacked = folder / "domain_adaptation_features"
     for name in DOMAINS["office31"]:
         try:

@@ -13,6 +13,7 @@ from raydax.data.labels import with_task
 from raydax.data.roles import (
     features_of,
     groups_of,
+    has_labels,
     label_columns_of,
     warn_of_label_copies,
     weights_of,
@@ -28,7 +29,6 @@ from raydax.data.sides import (
     with_labels,
 )
 from raydax.errors import InputError
-from raydax.features.categories import category_cells
 from raydax.features.decisions import ColumnRemarks
 from raydax.features.encoding import TableEncoder
 from raydax.features.extending import extended
@@ -43,7 +43,7 @@ from raydax.spec.reading import ReadOptions
 def load_folder(path: Path, options: ReadOptions) -> Dataset:
     """A domain from each file, or each folder of pictures, named by its stem."""
     tables, remarks = _read_tables(path, options), ColumnRemarks()
-    labelled = [name for name, table in tables.items() if _has_labels(table, options)]
+    labelled = [name for name, table in tables.items() if has_labels(table, options)]
     options = with_task([label_columns_of(tables[n], options) for n in labelled], options, remarks)
     features = {name: features_of(table, options) for name, table in tables.items()}
     encoder = _common_encoder(list(features.values()), options, remarks)
@@ -79,11 +79,6 @@ def load_folder(path: Path, options: ReadOptions) -> Dataset:
     dataset = dataset_of(path.resolve().name, domains, encoder, options, remarks)
     notes = (*dataset.notes, *dataset.decision_notes)
     return replace(dataset, notes=notes, targets=targets, refusals=refusals)
-
-
-def _has_labels(table: Table, options: ReadOptions) -> bool:
-    columns = label_columns_of(table, options)
-    return any(any(category_cells(column, options.unlabelled)[0]) for column in columns)
 
 
 def _as_source(

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from raydax.errors import InputError
+from raydax.errors import InputError, NoLabels
 from raydax.features.categories import category_cells, spelling_key
 from raydax.features.decisions import ColumnRemarks
-from raydax.io.matrices import TOGETHER
+from raydax.io.formats import TOGETHER
 from raydax.io.numbers import NumberReader
 from raydax.io.pictures import names_pictures
 from raydax.io.table import Column, Table, cell_text, listing
@@ -23,17 +23,26 @@ def label_columns_of(table: Table, options: ReadOptions, required: bool = False)
     if not required:
         return [column for name in options.label if (column := table.find(name))]
     if table.layout != "named" and not any(map(table.find, options.label)):
-        raise InputError(" ".join((f"{table.origin} has no labels.", *table.notes[-1:], TOGETHER)))
+        raise NoLabels(" ".join((f"{table.origin} has no labels.", *table.notes[-1:], TOGETHER)))
     if table.is_folder:
-        raise InputError(
-            f"{table.origin} has no labels. Put each class's pictures in a folder of its name."
+        raise NoLabels(
+            f"{table.origin} has no labels. Put each class's pictures in a folder of its name; or "
+            "if a table in it is meant, name that file."
         )
     if not options.label:
         names = listing((column.name for column in reversed(table.columns)), 12)
         raise InputError(
             f"{table.origin}: name the column to predict with --label. It has {names}."
         )
-    return [table.require(name, "--label") for name in options.label]
+    try:
+        return [table.require(name, "--label") for name in options.label]
+    except InputError as error:
+        raise NoLabels(str(error)) from None
+
+
+def has_labels(table: Table, options: ReadOptions) -> bool:
+    columns = label_columns_of(table, options)
+    return any(any(category_cells(column, options.unlabelled)[0]) for column in columns)
 
 
 def features_of(table: Table, options: ReadOptions, required: bool = False) -> Table:

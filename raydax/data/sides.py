@@ -17,7 +17,7 @@ from raydax.data.roles import (
     weights_of,
 )
 from raydax.data.standards import suggested_standards
-from raydax.errors import InputError
+from raydax.errors import InputError, NoLabels
 from raydax.features.categories import Vocabulary
 from raydax.features.copies import groups_of_copies
 from raydax.features.decisions import ColumnRemarks
@@ -43,7 +43,7 @@ def labelled_part(
     values = labels.values[labels.known]
     if len(distinct := np.unique(values, axis=0)) < fewest:
         found = f"only the label {listing(distinct.ravel())}" if len(values) else "no labels"
-        raise InputError(
+        raise (InputError if len(values) else NoLabels)(
             f"{table.origin}, column {columns[0].name!r} has {found}. A source needs two or more."
         )
     if labels.known.all():

@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from raydax.data.benchmarks import load_benchmark
 from raydax.data.dataset import Dataset
+from raydax.data.stacking import DomainTable
 from raydax.engine.methods import Methods, checked_methods
+from raydax.engine.slips import check_table, swap_noticed
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError
+from raydax.io.files import read_file
 from raydax.io.formats import legible, stem_of
 from raydax.io.pictures import files_in
+from raydax.io.table import Table
 from raydax.spec.conventions import CURRENT, Conventions, request
 from raydax.spec.job import Job
 from raydax.spec.locations import check_data_dir, check_uploaded
@@ -76,11 +80,11 @@ def readers_of(job: Job, objects: dict[str, Any]) -> list[Reader]:
         return [
             Reader(name, job, name, lambda _: load_benchmark(name, job.data_dir), name, methods)
         ]
-    from raydax.data.folder import load_folder
-
     path = Path(str(job.data)).expanduser()
 
     def read(conventions: Conventions) -> Dataset:
+        from raydax.data.folder import load_folder
+
         return load_folder(path, read_options(job, conventions))
 
     return [Reader(path.resolve().name, job, path.resolve().name, read, FOLDER_OF_DOMAINS, methods)]
@@ -210,21 +214,27 @@ def _target_of_arrays(job: Job, objects: dict[str, Any]) -> _Target:
 
 
 def _targets_in_table(job: Job, table: Any, incumbent: Any) -> list[_Target]:
-    from raydax.data.own import open_table, sources_in
-    from raydax.data.stacking import DomainTable
-
     _check_file(table)
     if job.domain is None:
         raise InputError("--data with one table needs --domain; for two, use --source, --target")
     options = read_options(job)
-    whole = DomainTable(open_table(table, "the table", options), job.domain)
+    whole = DomainTable(_opened(table, "the table", options), job.domain)
+    check_table(whole.table, options)
     values, names = whole.listed(job.sources), whole.listed(job.targets)
     for option, listed in (("--source", values), ("--target", names)):
         if not listed:
             whole.value(None, option)
-    sources = _once(
-        lambda conventions: sources_in(whole, values, read_options(job, conventions)), incumbent
-    )
+    values_there = [whole.value(value, "--source") for value in values]
+    if len(names) == 1:
+        whole.value(names[0], "--target")
+
+    def read_sources(conventions: Conventions) -> "Sources":
+        from raydax.data.own import sources_in
+
+        with swap_noticed(lambda: whole.part([whole.value(names[0], "--target")]), options):
+            return sources_in(whole, values_there, read_options(job, conventions))
+
+    sources = _once(read_sources, incumbent)
 
     def read(name: str, standards: Sequence[Any], conventions: Conventions) -> "OwnData":
         return sources(conventions).with_part(whole, values, name, standards)
@@ -234,9 +244,6 @@ def _targets_in_table(job: Job, table: Any, incumbent: Any) -> list[_Target]:
 
 
 def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
-    from raydax.data.own import sources_from
-    from raydax.io.files import read_file
-
     given = {
         side: _named(side, objects[side]) if side in objects else _named_files(files)
         for side, files in (("source", job.sources), ("target", job.targets))
@@ -248,10 +255,15 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
     for _, data in given["source"]:
         _check_file(data)
     by_name = _told_apart(given["source"])
-    sources = _once(
-        lambda conventions: sources_from(by_name, read_options(job, conventions)),
-        objects.get("incumbent"),
-    )
+
+    def read_sources(conventions: Conventions) -> "Sources":
+        from raydax.data.own import sources_from
+
+        options = read_options(job, conventions)
+        with swap_noticed(lambda: _opened(given["target"][0][1], "the target", options), options):
+            return sources_from(by_name, options)
+
+    sources = _once(read_sources, objects.get("incumbent"))
 
     def read(data: Any, standards: Sequence[Any], conventions: Conventions) -> "OwnData":
         _check_file(data)
@@ -269,6 +281,15 @@ def _targets_apart(job: Job, objects: dict[str, Any]) -> list[_Target]:
         )
         for (name, data), file in itertools.zip_longest(given["target"], files)
     ]
+
+
+def _opened(data: Any, origin: str, options: ReadOptions) -> Table:
+    """`open_table`, whose module is slow to import, and not needed for a file."""
+    if isinstance(data, Path):
+        return read_file(data, options)
+    from raydax.data.own import open_table
+
+    return open_table(data, origin, options)
 
 
 def _check_file(data: Any) -> None:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -30,11 +31,17 @@ _TWO_NUMBERS = re.compile(r"[-+]?\d*\.\d* +[-+.\d]|[-+]?\d+ +[-+]?\d*\.\d|\d+  +
 
 
 def read_delimited(
-    origin: str, file: IO[bytes], options: ReadOptions, expected: set[str], plain: bool = False
+    origin: str,
+    file: IO[bytes],
+    options: ReadOptions,
+    expected: set[str],
+    plain: bool = False,
+    top: int | None = None,
 ) -> Table:
     """`expected` are loose names that the header may hold.
 
     plain: as in the UCI repository, the file need have no header, and ? is an empty cell.
+    top: how many rows to read, if not all.
     """
     given = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.delimiter or "", options.delimiter)
     if given is not None and (len(given) != 1 or given in '"\r\n'):
@@ -60,7 +67,7 @@ def read_delimited(
             plain |= not find_header(head(delimiter), options, expected)[1]
     if plain and options.header_row is None and not has_header(head(delimiter), expected):
         options = options.model_copy(update={"header_row": 0})
-    rows = _records(origin, file, delimiter, options)
+    rows = islice(_records(origin, file, delimiter, options), top)
     table = grid_table(origin, rows, options, expected, delimiter)
     if plain:
         table = replace(table, columns=list(map(_as_plain_data, table.columns)))

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from raydax.errors import InputError, not_installed
+import numpy as np
+
+from raydax.errors import InputError, not_a_file, not_installed
 from raydax.io import limits
 from raydax.io.delimited import read_delimited
 from raydax.io.formats import (
@@ -20,26 +22,65 @@ from raydax.io.formats import (
     is_aside,
     named_format,
 )
-from raydax.io.pictures import is_picture, located, read_folder
-from raydax.io.table import Table, counted, listing, loose
+from raydax.io.pictures import EXTENSIONS, files_in, is_picture, located, read_folder
+from raydax.io.table import Column, Table, counted, listing, loose, text_cells, tidy
 from raydax.io.workbook import read_workbook
 from raydax.spec.reading import ReadOptions
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_BYTES = 1 << 18
+_TOP_ROWS = 60
 
 
 def read_file(
     path: Path, options: ReadOptions, features: Iterable[str] = (), width: int | None = None
 ) -> Table:
     """`features` and `width` are the source's column names and their number, once known."""
-    if path.is_dir() or (is_picture(path) and path.is_file()):
+    check_path(path)
+    if path.is_dir() or is_picture(path):
         return read_folder(path, options)
-    if not path.is_file():
+    with _contents(path, options) as (file, kind):
+        table = _read(str(path), file, kind, options, _expected(options, features), width)
+    table = located(table, path.parent, options.images)
+    asked = named_format(options.format)
+    return table.heeding(format=asked == kind or (asked, kind) == ("delimited text", "plain data"))
+
+
+def read_top(path: Path, options: ReadOptions, features: Iterable[str] = ()) -> Table | None:
+    """A table with the file's columns, and few rows. None for a matrix, which has no header."""
+    top = _TOP_ROWS + (options.header_row or 0)
+    if path.is_dir() or is_picture(path):
+        return read_folder(path, options, top)
+    with _contents(path, options) as (file, kind):
+        if kind in ("NumPy", "MATLAB", "svmlight") or options.samples_in == "columns":
+            return None
+        if kind == "Parquet":
+            from pyarrow import parquet
+
+            names = map(tidy, parquet.read_schema(file).names)
+            return Table(str(path), [Column(name, text_cells([""])) for name in names], np.ones(1))
+        return _read(str(path), file, kind, options, _expected(options, features), None, top)
+
+
+def check_path(path: Path) -> None:
+    """Refuses all but a file, or a folder with pictures."""
+    if path.is_dir():
+        if not any(map(is_picture, files_in(path))):
+            kinds = ", ".join(EXTENSIONS[:8])
+            raise not_a_file(path, f" with no pictures ({kinds} …)", ALL_FORMATS)
+    elif not path.is_file():
         listed = "," in str(path) and Path(str(path).partition(",")[0]).is_file()
         hint = " For several files, repeat the option." if listed else ""
         raise InputError(f"{path}: no such file.{hint}")
-    expected = {loose(name) for name in (*options.roles, *features) if name}
+
+
+def _expected(options: ReadOptions, features: Iterable[str]) -> set[str]:
+    return {loose(name) for name in (*options.roles, *features) if name}
+
+
+@contextmanager
+def _contents(path: Path, options: ReadOptions) -> Iterator[tuple[IO[bytes], str]]:
+    """Unpacked, and with their format. A failure to read them is explained."""
     with _explained(path, f"a {path.suffix} file"), _opened(path) as (file, extension):
         if not (head := file.read(_HEAD_BYTES)):
             raise InputError(f"{path} is empty.")
@@ -52,10 +93,7 @@ def read_file(
         file.seek(0)
         contents = _unpacked(path, file) if path.suffix.lower() in PACKED else file
         with _explained(path, kind):
-            table = _read(str(path), contents, kind, options, expected, width)
-    table = located(table, path.parent, options.images)
-    asked = named_format(options.format)
-    return table.heeding(format=asked == kind or (asked, kind) == ("delimited text", "plain data"))
+            yield contents, kind
 
 
 @contextmanager
@@ -121,11 +159,12 @@ def _read(
     options: ReadOptions,
     expected: set[str],
     width: int | None,
+    top: int | None = None,
 ) -> Table:
     """Each format's libraries load when it is met: they are slow to, or may not be installed."""
     match kind:
         case "Excel":
-            return read_workbook(origin, file, options, expected)
+            return read_workbook(origin, file, options, expected, top)
         case "Parquet":
             from raydax.io.frames import read_parquet
 
@@ -146,5 +185,5 @@ def _read(
         case "ARFF":
             from raydax.io.weka import read_arff
 
-            return read_arff(origin, file, options, expected)
-    return read_delimited(origin, file, options, expected, plain=kind == "plain data")
+            return read_arff(origin, file, options, expected, top)
+    return read_delimited(origin, file, options, expected, kind == "plain data", top)

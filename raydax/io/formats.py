@@ -16,6 +16,10 @@ FORMATS = {
 ALL_FORMATS = FORMATS | {".arff": "ARFF", ".data": "plain data", ".dat": "plain data"}
 PACKED = (".gz", ".bz2", ".xz", ".zip")
 BINARY = ("Excel", "Parquet", "NumPy", "MATLAB")
+TOGETHER = (
+    "A matrix and its labels go in one file. For X.npy with y.npy, run "
+    "numpy.savez('source.npz', X=numpy.load('X.npy'), y=numpy.load('y.npy'))."
+)
 
 # Extensions under which files of several formats are published.
 _VAGUE = (".txt", ".data", ".dat")

@@ -13,6 +13,7 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from raydax.errors import InputError
+from raydax.io.formats import TOGETHER
 from raydax.io.frames import as_table, label_columns
 from raydax.io.limits import Declared, check_arrays, check_bytes, check_size
 from raydax.io.table import Table, listing
@@ -21,10 +22,6 @@ from raydax.spec.reading import ReadOptions
 _FEATURE_KEYS = ("x", "fts", "feas", "fea", "features", "feature", "feat", "data")
 _LABEL_KEYS = ("y", "labels", "label", "gnd", "target", "targets", "class", "classes")
 _SECOND_LABEL = re.compile(rb"^([-+.\d]+);\S+", re.MULTILINE)
-TOGETHER = (
-    "A matrix and its labels go in one file. For X.npy with y.npy, run "
-    "numpy.savez('source.npz', X=numpy.load('X.npy'), y=numpy.load('y.npy'))."
-)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from raydax.errors import InputError, not_a_file
-from raydax.io.formats import ALL_FORMATS, legible
+from raydax.errors import InputError
+from raydax.io.formats import legible
 from raydax.io.limits import MAX_PICTURE_BYTES, MAX_PIXELS, check_size
 from raydax.io.table import Column, Table, counted, listing, loose, text_cells
 from raydax.spec.reading import ReadOptions
@@ -44,17 +44,15 @@ class BrokenPicture(Exception):
     """Its message says why, in a few words."""
 
 
-def read_folder(path: Path, options: ReadOptions) -> Table:
+def read_folder(path: Path, options: ReadOptions, top: int | None = None) -> Table:
     """A row for each picture at any depth, named by its relative path. Its folder is its class.
 
-    `path` is a folder, or a single picture.
+    `path` is a folder, or a single picture. top: how many pictures' sizes to check, if not all.
     """
     folder, files = (path, sorted(files_in(path))) if path.is_dir() else (path.parent, [path])
     found = [file for file in files if is_picture(file)]
-    if not found:
-        raise not_a_file(folder, f" with no pictures ({', '.join(EXTENSIONS[:8])} …)", ALL_FORMATS)
     check_size(str(folder), len(found), 1)
-    for file in found:
+    for file in found[:top]:
         shorter_side(file, legible(file))
     names = [PurePath(legible(file.relative_to(folder))) for file in found]
     ids = text_cells([name.as_posix() for name in names])

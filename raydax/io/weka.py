@@ -9,7 +9,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import IO, Any
 
 import arff
@@ -54,12 +54,14 @@ class _Attribute:
     is_flag: bool = False
 
 
-def read_arff(origin: str, file: IO[bytes], options: ReadOptions, expected: set[str]) -> Table:
+def read_arff(
+    origin: str, file: IO[bytes], options: ReadOptions, expected: set[str], top: int | None = None
+) -> Table:
     lines = _lines(origin, file, options)
     attributes = [_attribute(origin, *line) for line in _declarations(origin, lines)]
     numbers: list[int] = []
     weights: list[float] = []
-    rows = _rows(origin, lines, len(attributes), numbers, weights)
+    rows = islice(_rows(origin, lines, len(attributes), numbers, weights), top)
     if (first := next(rows, None)) is None:
         raise InputError(f"{origin} has no rows of data.")
     if isinstance(first, dict):

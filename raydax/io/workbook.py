@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress, repeat
+from itertools import compress, islice, repeat
 from typing import IO, Any
 
 import numpy as np
@@ -44,7 +44,9 @@ class _Survey:
     is_stale: bool
 
 
-def read_workbook(origin: str, file: IO[bytes], options: ReadOptions, expected: set[str]) -> Table:
+def read_workbook(
+    origin: str, file: IO[bytes], options: ReadOptions, expected: set[str], top: int | None = None
+) -> Table:
     from openpyxl import load_workbook
 
     survey = _survey(origin, file)
@@ -61,7 +63,7 @@ def read_workbook(origin: str, file: IO[bytes], options: ReadOptions, expected: 
         if survey.has_formulas:
             formulas = load_workbook(file, read_only=True)[sheet.title]
             rows = _sheet_rows(origin, sheet, most, formulas, survey.is_stale)
-        table = grid_table(origin, rows, options, expected, None)
+        table = grid_table(origin, islice(rows, top), options, expected, None)
     table = _calculated(table, options, expected) if survey.has_formulas else table
     return table.heeding(sheet=loose(sheet.title) == loose(options.sheet or ""))
 

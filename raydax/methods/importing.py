@@ -21,7 +21,7 @@ def imported(path: str, role: str) -> Callable[..., Any]:
         with sklearn.config_context():  # importing skada changes a global setting
             found = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        remedy = ". Install raydax[skada]." if getattr(error, "name", "") == "skada" else ""
+        remedy = ". Run: pip install skada" if getattr(error, "name", "") == "skada" else ""
         if (module := path.rpartition(":")[0]).endswith(".py") or "/" in module:
             meant = f"{Path(module).stem}:{path.rpartition(':')[2]}"
             remedy = f". Write it as {meant}, and run from the file's folder or set PYTHONPATH."

@@ -5,12 +5,10 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from raydax.data.own import read_new_rows
 from raydax.errors import InputError
+from raydax.io.files import check_path
 from raydax.io.formats import FORMATS
 from raydax.io.table import Remarks, listing
 from raydax.io.unheeded import unheeded_reading
@@ -18,10 +16,13 @@ from raydax.io.writing import first_formula, print_csv, write_table
 from raydax.predict import load_model
 from raydax.spec.locations import check_uploaded, lasting, search_folder, under_a_job
 from raydax.spec.reading import ReadOptions
-from raydax.store.folder import Folder
+from raydax.store.manifest_file import read_manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import AUDITS, LOCK, MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS
 from raydax.store.targets import Targets
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _is_needed(path: Path, out: Path) -> bool:
@@ -34,7 +35,8 @@ def _is_needed(path: Path, out: Path) -> bool:
     names = (MANIFEST, TAUGHT_LABELS, AUDITS, LOCK, PRIVATE, *RECORDS, *model)
     if path.exists():
         with contextlib.suppress(InputError):  # a model predicts without its search's manifest
-            inputs = Folder(search).manifest().inputs.values()
+            manifest = read_manifest(search)
+            inputs = manifest.inputs.values() if manifest else ()
             if any(path == Path(file.path).resolve() for file in inputs):
                 return True
     return any(path.is_relative_to((search / name).resolve()) for name in names)
@@ -53,7 +55,7 @@ def _check_output(output: Path, file: Path, out: Path) -> None:
         raise InputError(f"--output {output}: the rows are written as CSV; name a .csv file")
 
 
-def _with_base64(table: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+def _with_base64(table: "pd.DataFrame", remarks: Remarks) -> "pd.DataFrame":
     """CSV has no other way to hold bytes, such as a picture's."""
     for name, cells in table.items():
         if cells.dtype == object and any(isinstance(cell, bytes) for cell in cells):
@@ -80,10 +82,13 @@ def predict_file(
     targets = Targets(search_folder(out))
     out = targets.chosen(target)
     check_uploaded(file)
+    check_path(file)
     moved = output is not None and under_a_job() and not output.is_absolute()
     if output:
         output = lasting(output) if moved else output
         _check_output(output, file, out)
+    from raydax.data.own import read_new_rows  # slow to import, so after the checks
+
     model, remarks = load_model(out, trusted), Remarks()
     folders = targets.folders() if targets.several and target is None else {}
     if others := [name for name, folder in folders.items() if folder != out]:

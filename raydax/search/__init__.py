@@ -84,8 +84,9 @@ def run(
     started = time.monotonic()
     check_installed_whole()
     from raydax.engine.budget import Budget
-    from raydax.engine.inputs import has_own_data
+    from raydax.engine.inputs import has_own_data, read_options, readers_of
     from raydax.engine.methods import load_methods
+    from raydax.engine.slips import check_files, check_options
     from raydax.search.own_code import with_import_paths
     from raydax.spec.job import load_job
     from raydax.spec.locations import lasting_tracking_uri
@@ -109,8 +110,14 @@ def run(
         objects["standards"] = options.pop("standards")
     given = {name: value for name, value in with_import_paths(options).items() if value is not None}
     checked = load_job(Path(job) if job else None, given)
-    load_methods(checked, has_own_data(checked, objects))  # refuse a misspelt name at once
     budget = Budget(checked.time_limit, started)
+    # A slip is refused before the slow imports.
+    check_options(checked)
+    with budget.reading():
+        readers = readers_of(checked, objects)
+        if "data" not in objects:
+            check_files(checked, read_options(checked))
+    load_methods(checked, has_own_data(checked, objects))
     with contextlib.ExitStack() as cleanup:
         tracker = None
         if checked.track != "off":  # its process imports MLflow while this one imports the rest
@@ -119,7 +126,7 @@ def run(
             cleanup.callback(tracker.close)
         from raydax.search.runner import run_job
 
-        return run_job(checked, objects, budget, tracker, quiet)
+        return run_job(checked, objects, readers, budget, tracker, quiet)
 
 
 def _frames(option: str, given: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from raydax.engine.inputs import Reader, input_files
 from raydax.engine.problem import RUNS, Problem, read_problem
+from raydax.engine.slips import no_good_target
 from raydax.errors import InputError
 from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import Job
@@ -113,10 +114,7 @@ def _first_good(readers: list[Reader]) -> tuple[Reader, Problem]:
             return reader, read_problem(reader)
         except InputError as error:
             errors.setdefault(str(error), reader.name)
-    if len(errors) == 1:
-        raise InputError(next(iter(errors)))
-    lines = (f"{name}: {error}" for error, name in errors.items())
-    raise InputError("\n  ".join(["no target can be searched.", *lines]))
+    raise no_good_target(errors)
 
 
 def _default_out(readers: list[Reader], problem: Problem) -> Path:

@@ -7,7 +7,7 @@ from typing import Any
 
 from raydax.engine.budget import Budget
 from raydax.engine.cluster.mapping import has_cluster, on_workers
-from raydax.engine.inputs import Reader, readers_of
+from raydax.engine.inputs import Reader
 from raydax.engine.problem import Problem
 from raydax.engine.runs import Run
 from raydax.engine.searching import Watcher, open_executor, search
@@ -27,12 +27,16 @@ from raydax.tracking.tracker import Tracker, TrackingResult
 
 
 def run_job(
-    job: Job, objects: dict[str, Any], budget: Budget, tracker: Tracker | None, quiet: bool
+    job: Job,
+    objects: dict[str, Any],
+    readers: list[Reader],
+    budget: Budget,
+    tracker: Tracker | None,
+    quiet: bool,
 ) -> Result:
     """`objects` are arrays or frames given from Python, by the name of their argument."""
     workers = functools.partial(on_workers, job) if has_cluster(job) else None
     with embedding_on(workers, quiet), budget.reading():
-        readers = readers_of(job, objects)
         several = placing.is_several(job, objects, readers)
         out, first = (
             placing.shared_folder(job, readers) if several else placing.lone_folder(readers[0])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from raydax.errors import InputError, did_you_mean, unknown_name
+from raydax.errors import InputError, did_you_mean, not_a_file, unknown_name
 
 Spec = TypeVar("Spec", bound=BaseModel)
 
@@ -83,6 +83,8 @@ _Loader.add_implicit_resolver(
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        raise not_a_file(path, ", where a job or space file belongs", (".yaml", ".yml"))
     try:
         with path.open("rb") as file:
             text = file.read(MAX_BYTES + 1)

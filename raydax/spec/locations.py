@@ -30,6 +30,8 @@ def lasting(path: Path) -> Path:
 
 def search_folder(path: Path) -> Path:
     """Where to read a search: as given if it is there, or else where `--out` would have put it."""
+    if path.is_file():
+        raise InputError(f"{path} is a file. Name the folder of a search, or of its model.")
     return path if path.exists() or path.is_absolute() or not under_a_job() else lasting(path)
 
 

@@ -5,6 +5,17 @@ BLEND = "blend"
 CONSENSUS = "consensus"
 ORACLE = "oracle"
 CUSTOM = "custom"
+# Those of `trials.scores` that may rank trials, so that a slip is refused before that is imported.
+SCORES = (
+    "source-cv",
+    "iwcv",
+    "neighbours",
+    "diversity",
+    "product",
+    "reverse",
+    "smoothness",
+    "shares",
+)
 
 
 def is_import_path(objective: str) -> bool:

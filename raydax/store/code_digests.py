@@ -22,8 +22,8 @@ def is_installed(place: Path) -> bool:
 def code_digests(modules: Iterable[str], own: Collection[str] = ()) -> dict[str, str]:
     """By file, as in `pack/helpers.py`: of these modules and of all that they import, in turn.
 
-    The running script is left out, and so are installed packages but those in `own`. Nothing is
-    imported.
+    The user's packages are those in `own`, or else all but the installed ones and the running
+    script. Nothing is imported.
     """
     digests, waiting, seen = {}, list(modules), set()
     while waiting:
@@ -76,5 +76,5 @@ def _own_file(module: str, own: Collection[str]) -> Path | None:
     files = [] if inner or not spec.origin else [Path(spec.origin)]
     for place in (Path(folder, *inner) for folder in spec.submodule_search_locations or ()):
         files += [place / "__init__.py", place.parent / f"{place.name}.py"] if inner else []
-    files = [file for file in files if top in own or not is_installed(file.absolute())]
+    files = [file for file in files if (top in own if own else not is_installed(file.absolute()))]
     return next((file for file in files if file.suffix == ".py" and file.is_file()), None)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from raydax.io.writing import is_formula
-from raydax.store.archives import batch_name
 from raydax.store.manifest_file import read_manifest
 from raydax.store.owned import MANIFEST, MODEL_WHEEL, RECORDS, is_record
 
@@ -63,6 +62,8 @@ def outputs(folder: Path) -> Iterator[tuple[str, bytes]]:
 
 def records(folder: Path) -> set[str]:
     """The records that are there, and the batches whose trials trials.csv lists."""
+    from raydax.store.archives import batch_name  # slow to import
+
     manifest = read_manifest(folder)
     if manifest is None:
         return set()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sklearn
 
-from raydax.errors import InputError, unknown_name
+from raydax.errors import InputError, unknown_method
 from raydax.methods.importing import imported, is_import_path
 from raydax.methods.learners.base import Learner
 from raydax.methods.learners.foreign import ForeignLearner, Forest, PartialLeastSquares
@@ -69,7 +69,7 @@ def _entry(role: str, name: object) -> type[Learner] | Borrowed:
     if is_import_path(str(name)):
         return Borrowed(str(name), {})
     if name not in LEARNERS[role]:
-        raise unknown_name(role, name, LEARNERS[role])
+        raise unknown_method(role, str(name), LEARNERS[role])
     return LEARNERS[role][str(name)]
 
 
