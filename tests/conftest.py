@@ -1,6 +1,8 @@
+import contextlib
 import functools
 import gc
 import os
+import signal
 import subprocess
 import sys
 from collections import defaultdict
@@ -54,6 +56,11 @@ def pytest_itemcollected(item):
         item.add_marker("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that no process is left to run one alone at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("cluster", "manual", "tracking"))
+
+
 def pytest_collection_finish():
     gc.freeze()
 
@@ -86,7 +93,54 @@ def search(tmp_path):
 
 
 @pytest.fixture
-def command(tmp_path):
+def mirrored_here():
+    """A context in which this process writes a search to MLflow, at its end.
+
+    The tracker's own process takes seconds to import MLflow, and tests/tracking tests it.
+    """
+    from raydax.tracking.mirror import Mirror
+    from raydax.tracking.tracker import Tracker
+
+    def start(self, uri, level, experiment=None):
+        self.mirror = Mirror(uri, [], level, experiment)
+
+    @contextlib.contextmanager
+    def patched():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(".")  # opening a store changes it
+            patch.setattr(Tracker, "__init__", start)
+            patch.setattr(
+                Tracker, "begin", lambda self, out: self.mirror.folders.append(out.absolute())
+            )
+            patch.setattr(Tracker, "finish", lambda self: self.mirror.finish())
+            for name in ("results_ready", "abort", "close"):
+                patch.setattr(Tracker, name, lambda *_: None)
+            yield
+
+    return patched
+
+
+@pytest.fixture
+def command(tmp_path, capfd):
+    """Runs `raydax ARGUMENTS` in the test's folder and in this process, which has its imports."""
+    from raydax.__main__ import main
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(tmp_path)
+            patch.setattr(sys, "argv", ["raydax", *map(str, arguments)])
+            patch.setattr(sys, "path", list(sys.path))
+            patch.setattr(signal, "signal", lambda *_: None)
+            with pytest.raises(SystemExit) as ended:
+                main()
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def process(tmp_path):
     """Runs `python -m raydax.MODULE ARGUMENTS` in the test's folder."""
 
     def run(module, *arguments):

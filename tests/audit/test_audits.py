@@ -3,8 +3,6 @@
 import io
 import json
 import shutil
-import signal
-import sys
 
 import mlflow
 import numpy as np
@@ -14,7 +12,6 @@ from scipy import stats
 from sklearn.dummy import DummyClassifier
 
 from raydax import AutoAdapter
-from raydax.__main__ import main
 from raydax.errors import InputError
 from raydax.predict import load_model
 
@@ -37,19 +34,14 @@ def fitted(**more):
 
 
 @pytest.fixture
-def raydax(monkeypatch, capfd, tmp_path):
-    """Runs a command line in this process, and gives what it printed."""
+def raydax(command, monkeypatch, tmp_path):
+    """Runs a command line, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["raydax", *line.split()])
-        monkeypatch.setattr(sys, "path", list(sys.path))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capfd.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed.err if status else printed.out
+        done = command(*line.split())
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
 
     return run
 
@@ -176,12 +168,14 @@ def test_the_incumbent_gives_way_only_to_labels():
 
 @pytest.mark.charts
 def test_the_terminal_the_summary_the_report_and_mlflow_give_one_figure(
-    search, files, raydax, tmp_path
+    search, files, raydax, mirrored_here, tmp_path
 ):
     uri = f"sqlite:///{tmp_path}/mlflow.db"
-    out = search(**files, track="studies", tracking_uri=uri, experiment="trees").out
+    with mirrored_here():
+        out = search(**files, track="studies", tracking_uri=uri, experiment="trees").out
     assert "today" not in load_model(out).encoder.feature_names
-    asked = filled(raydax("audit out --ask 40"))
+    with mirrored_here():
+        asked = filled(raydax("audit out --ask 40"))
     assert list(asked) == ["row", "label", "asked_for", "a", "b", "c"]
     printed = raydax("audit out answers.csv --at-least 60")
     summary = json.loads((out / "summary.json").read_text())

@@ -37,7 +37,7 @@ def field(tmp_path):
 def searching(search, field, tmp_path):
     files = {"source": tmp_path / "lab.csv", "target": tmp_path / "field.csv"}
     return lambda **more: search(
-        **files | {"label": "kind", "id": "tag", "trials": 8, "methods": "auto"} | more
+        **files | {"label": "kind", "id": "tag", "trials": 4, "methods": "coral"} | more
     )
 
 

@@ -26,7 +26,7 @@ LABELS = "taught-labels.json"
 def test_a_filled_in_workbook_reaches_every_output_and_outlasts_a_longer_search(
     searching, field, capfd, tmp_path
 ):
-    out = searching().out
+    out = searching(methods="auto", trials=8).out
     label(out, ask=10)
     printed = capfd.readouterr().out
     asked = pd.read_csv(io.StringIO(printed), dtype={"tag": str})
@@ -38,7 +38,7 @@ def test_a_filled_in_workbook_reaches_every_output_and_outlasts_a_longer_search(
     label(out, tmp_path / "filled.xlsx")
 
     rest = ~field.index.isin(asked.row - 1)
-    for again in (lambda: None, lambda: searching(trials=12)):
+    for again in (lambda: None, lambda: searching(methods="auto", trials=12)):
         again()
         predicted = pd.read_csv(out / "predictions.csv").prediction
         assert list(load_model(out).predict(field)) == list(predicted)
@@ -205,10 +205,13 @@ def test_a_folder_of_format_1_learns_from_its_votes(search, tmp_path):
     assert 0 not in result.ask(24)
 
 
-def test_mlflow_follows_from_any_folder_and_gets_no_table(searching, tmp_path, monkeypatch):
+def test_mlflow_follows_from_any_folder_and_gets_no_table(
+    searching, mirrored_here, tmp_path, monkeypatch
+):
     uri = f"sqlite:///{tmp_path}/store/mlflow.db"
     (tmp_path / "store").mkdir()
-    out = searching(track="studies", tracking_uri=uri, experiment="trees", trials=4).out
+    with mirrored_here():
+        out = searching(track="studies", tracking_uri=uri, experiment="trees").out
     with monkeypatch.context() as patch:  # Ctrl-C when only MLflow is left
         patch.setattr(Tracker, "begin", lambda *_: signal.default_int_handler(0, None))
         with pytest.raises(KeyboardInterrupt):
@@ -228,7 +231,7 @@ def test_mlflow_follows_from_any_folder_and_gets_no_table(searching, tmp_path, m
     assert not uploaded & {LABELS, "lab.csv", "field.csv", "answers.csv"}
 
 
-def test_modules_in_the_working_folder_are_found_but_hide_no_library(field, command, tmp_path):
+def test_modules_in_the_working_folder_are_found_but_hide_no_library(field, process, tmp_path):
     script = shutil.which("raydax", path=os.path.dirname(sys.executable))
     for library in ("typer", "difflib", "pandas"):
         (tmp_path / f"{library}.py").write_text("raise SystemExit('not the library')")
@@ -245,4 +248,4 @@ def test_modules_in_the_working_folder_are_found_but_hide_no_library(field, comm
     done = raydax(f"search --source lab.csv --target field.csv --metric mine:hits {flags}")
     assert done.returncode == 0, done.stderr
     assert "Predict new rows: raydax predict run FILE" in done.stdout
-    assert command("label", "--help").returncode == 0
+    assert process("label", "--help").returncode == 0

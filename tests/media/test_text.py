@@ -76,20 +76,21 @@ def test_long_text_is_cut_with_a_note(tickets):
 
 @pytest.mark.parametrize("asked", [False, True])
 def test_examples_are_in_the_report_and_go_to_mlflow_only_if_asked(
-    search, tickets, tmp_path, asked
+    search, tickets, mirrored_here, tmp_path, asked
 ):
     source, target = tickets
     source["ticket"] = "<!--/examples--><b> " + source.ticket
     uri = f"sqlite:///{tmp_path}/mlflow.db"
     tracked = {"track": "studies", "tracking_uri": uri, "experiment": "desk"}
-    result = search(
-        source=source,
-        target=target,
-        label="topic",
-        methods="none",
-        track_examples=asked,
-        **tracked | QUICK,
-    )
+    with mirrored_here():
+        result = search(
+            source=source,
+            target=target,
+            label="topic",
+            methods="none",
+            track_examples=asked,
+            **tracked | QUICK,
+        )
     page = (result.out / "report.html").read_text()
     assert "&lt;b&gt; Please check the" in page
     assert "urgent: no" in page

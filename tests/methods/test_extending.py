@@ -67,7 +67,7 @@ def test_the_pages_methods_are_searched_and_their_model_undoes_a_shift(folder):
         trials=3,
         workers=0,
         out=folder / "out",
-        tracking_uri=f"sqlite:///{folder}/mlflow.db",
+        track="off",
         quiet=True,
     )
     assert set(result.trials.state) == {"complete"}

@@ -14,12 +14,7 @@ import pytest
 import raydax.search
 
 
-def rebuild(out):
-    command = [sys.executable, "-m", "raydax.report", out]
-    return subprocess.run(command, capture_output=True, text=True)
-
-
-def test_a_killed_search_is_reported_as_far_as_it_came(plant, page_in):
+def test_a_killed_search_is_reported_as_far_as_it_came(plant, page_in, command):
     def accuracy(method, pair, setting):
         return {"none": [40, 50, 60], "coral": [70, 71, None], "dip": [None] * 3}[method][pair]
 
@@ -27,7 +22,7 @@ def test_a_killed_search_is_reported_as_far_as_it_came(plant, page_in):
     torn = folder.path / "batches/coral/1/00000.npz"
     torn.write_bytes(torn.read_bytes()[:100])
     with folder.locked():
-        done = rebuild(folder.path)
+        done = command("report", folder.path)
     assert (done.returncode, done.stdout) == (0, f"{folder.path}/report.html\n")
     page = page_in(folder.path)
     assert "batches/coral/1/00000.npz" in done.stderr
@@ -39,7 +34,7 @@ def test_a_killed_search_is_reported_as_far_as_it_came(plant, page_in):
 
 
 @pytest.mark.charts
-def test_a_finished_search_is_rebuilt_byte_for_byte_without_its_data(tmp_path):
+def test_a_finished_search_is_rebuilt_byte_for_byte_without_its_data(process, tmp_path):
     options = {"methods": "siss,coral", "trials": 2, "protocol": "sampled", "splits": 1}
     options["pairs"] = "blur:bold"
     raydax.search.run(**options, workers=0, track="off", quiet=True, out=tmp_path)
@@ -48,12 +43,12 @@ def test_a_finished_search_is_rebuilt_byte_for_byte_without_its_data(tmp_path):
     assert tmp_path / "figures/siss-rows.svg" in written
     for path in written:
         path.unlink()
-    assert rebuild(tmp_path).returncode == 0
+    assert process("report", tmp_path).returncode == 0
     assert [path.name for path, content in written.items() if path.read_bytes() != content] == []
 
 
-def test_a_folder_without_a_search_is_refused(tmp_path):
-    done = rebuild(tmp_path)
+def test_a_folder_without_a_search_is_refused(command, tmp_path):
+    done = command("report", tmp_path)
     assert done.returncode == 2
     assert done.stderr == f"Error: {tmp_path} holds no search; give the --out folder of one\n"
 

@@ -97,10 +97,10 @@ def test_failed_trials_are_recorded_and_a_study_without_a_good_one_exits_1(comma
     assert set(trials.reason[1:]) == {"ArithmeticError: it snapped"}
 
 
-def test_a_search_runs_through_ray_optuna_and_mlflow(command, tmp_path):
+def test_a_search_runs_through_ray_optuna_and_mlflow(process, tmp_path):
     import mlflow
 
-    done = command("search", "--methods", "coral,dip,gca1", "--trials", 4, *SMALL)
+    done = process("search", "--methods", "coral,dip,gca1", "--trials", 4, *SMALL)
     assert done.returncode == 0, done.stderr
     assert "vs coral" in done.stdout
     assert "vs dip" in done.stdout

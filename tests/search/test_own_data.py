@@ -17,11 +17,13 @@ def as_text(content):
     return pd.read_csv(io.StringIO(content), dtype=str, keep_default_na=False)
 
 
-def test_two_files_give_predictions_and_a_model_that_repeats_them(command, plants, tmp_path):
+def test_two_files_give_predictions_and_a_model_that_repeats_them(
+    command, process, plants, tmp_path
+):
     lab, field = plants
     lab.to_csv(tmp_path / "lab.csv", index=False)
     field.drop(columns="species").to_csv(tmp_path / "field.csv", index=False)
-    done = command("search", *FILES, *FLAGS, "--trials", 8)
+    done = process("search", *FILES, *FLAGS, "--trials", 8)
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip().startswith("Verdict: ")
     assert len(done.stdout.strip().splitlines()) <= 12
@@ -34,7 +36,7 @@ def test_two_files_give_predictions_and_a_model_that_repeats_them(command, plant
     results = pd.read_csv(tmp_path / "run" / "results.csv")
     assert set(results.method) == {"auto", "none"}
     assert results["mean"].isna().all()
-    assert command("predict", "run", "field.csv").stdout == written
+    assert process("predict", "run", "field.csv").stdout == written
 
     field.drop(columns="root").to_csv(tmp_path / "new.csv", index=False)
     refused = command("predict", "run", "new.csv")

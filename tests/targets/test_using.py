@@ -103,13 +103,16 @@ def test_the_table_of_sources_speaks_of_classes_only_where_some_are_lacking(surv
         expect(page.locator("#sources td[data-label=Lacks]")).to_have_text(lacks)
 
 
-def test_mlflow_has_a_run_and_a_model_for_each_in_one_experiment(survey, written, tmp_path):
+def test_mlflow_has_a_run_and_a_model_for_each_in_one_experiment(
+    survey, written, mirrored_here, tmp_path
+):
     uri = f"sqlite:///{tmp_path}/runs.db"
     out = survey(target=BOTH).out
     before = {p: t for p, t in written(out / "targets").items() if p.name != "search.yaml"}
     result = survey(target=[*BOTH, "west.csv"], track="studies", tracking_uri=uri)
     assert before.items() < written(out / "targets").items()
-    result.targets["south"].teach([0], ["oak"])
+    with mirrored_here():
+        result.targets["south"].teach([0], ["oak"])
 
     client = MlflowClient(uri)
     (experiment,) = client.search_experiments(filter_string="name LIKE 'raydax/%'")
