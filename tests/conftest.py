@@ -29,7 +29,7 @@ BENCHMARKS = Path(os.environ.get("RAYDAX_DATA", Path(__file__).parents[2] / "sha
 
 # What `-m quick` runs: the folders, and starts of file names, that check most for their time.
 QUICK = {
-    ".": ("test_command_errors", "test_links", "test_public"),
+    ".": ("test_command_errors", "test_links", "test_public", "test_slips"),
     "assessment": ("",),
     "auto": ("test_estimator",),
     "choosing": ("",),

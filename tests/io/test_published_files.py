@@ -15,7 +15,8 @@ from raydax.data.own import read_new_rows, sources_from
 from raydax.errors import InputError
 from raydax.features.encoding import TableEncoder
 from raydax.io import limits
-from raydax.io.files import read_file, stem_of
+from raydax.io.files import read_file
+from raydax.io.formats import stem_of
 from raydax.spec.reading import ReadOptions
 from tests.data.tables import load_own
 
