@@ -74,8 +74,8 @@ def swap_noticed(target: Callable[[], Table], options: ReadOptions) -> Iterator[
         if not labelled:
             raise
         raise InputError(
-            f"--source and --target seem to be swapped: the labels are in {table.origin}, and not "
-            "in the source. Give the labelled data as --source, and what to predict as --target."
+            f"--source and --target seem to be swapped: the labels are in {table.origin}. Give the "
+            f"labelled data as --source, and what to predict as --target.\nIf they are not: {error}"
         ) from error
 
 
