@@ -7,6 +7,7 @@ checkout, which an installed raydax lacks, so the few files of the wheel format 
 
 import base64
 import contextlib
+import functools
 import hashlib
 import io
 import site
@@ -66,9 +67,10 @@ def wheel_for(model: "Model", types: Iterable[str]) -> Wheel:
         data = files[f"{info}/{name}"] = "".join(f"{line}\n" for line in lines).encode()
         record += _record_line(f"{info}/{name}", data)
     files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
-    return Wheel(f"raydax-{version}-{tag}.whl", _zipped(files), requirements)
+    return Wheel(f"raydax-{version}-{tag}.whl", _zipped(*files.items()), requirements)
 
 
+@functools.cache
 def _our_files() -> dict[str, Path]:
     """As the project's own wheel has them."""
     files = {}
@@ -113,6 +115,7 @@ def _is_installable(distribution: metadata.Distribution) -> bool:
     return bool(installer) or str(distribution.locate_file("")) in site.getsitepackages()
 
 
+@functools.cache
 def pinned(name: str) -> str:
     with contextlib.suppress(metadata.PackageNotFoundError):
         # No index has a local build, such as PyTorch's +cpu.
@@ -135,12 +138,13 @@ def _sources(module: str) -> dict[str, Path]:
     }
 
 
-def _zipped(files: dict[str, bytes]) -> bytes:
+@functools.lru_cache(1)  # for all targets, and each time that labels are taught
+def _zipped(*files: tuple[str, bytes]) -> bytes:
     # A package without __init__.py is found only by its folder's entry.
-    folders = {f"{folder}/" for name in files for folder in Path(name).parents[:-1]}
+    folders = {f"{folder}/" for name, _ in files for folder in Path(name).parents[:-1]}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for name, data in (dict.fromkeys(sorted(folders), b"") | files).items():
+        for name, data in (dict.fromkeys(sorted(folders), b"") | dict(files)).items():
             # A ZipInfo has no time.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
     return content.getvalue()
