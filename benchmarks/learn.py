@@ -18,9 +18,9 @@ from scipy import optimize, special
 from benchmarks.page import Folders
 from benchmarks.records import KINDS, WHOLE, Record, auto_space, candidates, recorded, write
 from raydax.choosing import blends, ensembles, readings
+from raydax.choosing.agreement import combine
 from raydax.choosing.baselines import is_unadapted
 from raydax.choosing.selection import choose, scores_of
-from raydax.choosing.voting import combine
 from raydax.spec.learnt import FILE
 from raydax.spec.objectives import BLEND, CONSENSUS
 from raydax.spec.space import Setting
@@ -188,7 +188,7 @@ def fitted_reading(judged: list[Judged], mass: np.ndarray, blend: blends.Weights
     for each in judged:
         eligible = ~blends.idle(each.scores, each.settings)
         values, vote = each.terms @ list(blend.values()), each.agreement.vote
-        fair = ensembles.Company(values, each.settings, each.agreement, eligible).members()
+        fair = ensembles.Candidates(values, each.settings, each.agreement, eligible).members()
         rivals = readings.unaligned(each.trials)
         terms.append(readings.class_terms(each.agreement, each.scores, fair, rivals))
         real = readings.voting(each.trials, rivals)

@@ -14,9 +14,9 @@ from raydax.assessment.draws import MOST_ROWS, AuditRecord, Audits
 from raydax.assessment.estimate import Estimate, constant_answers
 from raydax.assessment.intervals import Figure
 from raydax.assessment.sentences import number, span
-from raydax.choosing.decision import COVERAGE
+from raydax.choosing.decision import conformal_bound
 from raydax.io.table import counted
-from raydax.trials.grading import UNSEEN_CLASS
+from raydax.trials.grading import as_numbers
 from raydax.trials.metrics import METRICS, Answers, Metric, accuracy, auc, error
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction
@@ -114,20 +114,18 @@ class Audited:
 
     @cached_property
     def seen(self) -> Answers:
-        said = self.predicted.take(self.population[self.rows[: len(self.labels)]])
-        truth = numbered(self.labels, self.classes)
-        return Answers(truth, said.values, said.probabilities, None, self.pair.rare)
+        predicted = self.predicted.take(self.population[self.rows[: len(self.labels)]])
+        truth = as_numbers(self.labels, self.classes)
+        return Answers(truth, predicted.values, predicted.probabilities, None, self.pair.rare)
 
     @cached_property
     def figure(self) -> Figure:
         return self.interval(self.pair.metric)
 
     def interval(self, metric: Metric, beyond: int = bounds.BEYOND) -> Figure:
-        said = self.predicted.take(self.population[self.rows[len(self.labels) :]])
-        unanswered, size = (
-            Answers(said.values, said.values, said.probabilities),
-            len(self.population),
-        )
+        predicted = self.predicted.take(self.population[self.rows[len(self.labels) :]])
+        unanswered = Answers(predicted.values, predicted.values, predicted.probabilities)
+        size = len(self.population)
         return bounds.metric_interval(metric, self.seen, unanswered, size, self.tail, beyond)
 
     def estimate(self, source: Answers) -> Estimate:
@@ -147,9 +145,8 @@ class Audited:
         widths = self.predicted.half_widths[self.population[self.rows[: len(self.labels)]]]
         if not widths.all():
             return None
-        scores = np.sort(np.abs(self.seen.predictions - self.seen.truth) / widths, axis=0)
-        rank = int(np.ceil(COVERAGE * (len(self.rows) + 1) - 1e-9))
-        return scores[rank - 1] if rank <= len(scores) else np.maximum(scores[-1], 1)
+        scores = np.abs(self.seen.predictions - self.seen.truth) / widths
+        return conformal_bound(scores, len(self.rows), 1)
 
     def labels_until(self, shown: Callable[[int], bool]) -> int | None:
         """The fewest further labels with which something is `shown`; None if none would do."""
@@ -214,14 +211,6 @@ class Audited:
         for name, share in found.items():
             value = min(max(share.value * scale, share.low), share.high)
             yield {"name": str(name)} | share._replace(value=value)._asdict()
-
-
-def numbered(labels: Any, classes: np.ndarray | None) -> np.ndarray:
-    """Outputs (n, outputs) as they are; or the numbers (n,) that labels have among `classes`."""
-    if classes is None:
-        return np.array(labels, dtype=float)
-    numbers = {label: place for place, label in enumerate(classes.tolist())}
-    return np.array([numbers.get(label, UNSEEN_CLASS) for label in labels], dtype=int)
 
 
 def audit_summary(audits: Audits, audited: Audited | None, metric: Metric) -> dict[str, Any] | None:

@@ -35,8 +35,8 @@ def _log_choose(n: np.ndarray | int, k: np.ndarray | int) -> np.ndarray:
 def _hypergeometric(size: int, marked: np.ndarray, drawn: int) -> np.ndarray:
     """(len(marked), drawn + 1): the chance of each count. SciPy's is too slow to search with."""
     marked, counts = marked[:, None], np.arange(drawn + 1)
-    ways = _log_choose(marked, counts) + _log_choose(size - marked, drawn - counts)
-    return np.exp(ways - _log_choose(size, drawn))
+    log_draws = _log_choose(marked, counts) + _log_choose(size - marked, drawn - counts)
+    return np.exp(log_draws - _log_choose(size, drawn))
 
 
 @functools.lru_cache(4096)
@@ -99,11 +99,9 @@ def stratified_share(
     def count(these: np.ndarray) -> np.ndarray:
         return np.bincount(~inside[rows[these]], minlength=2)
 
-    drawn, yes, no = (
-        count(answered | ~answered),
-        count(answered & marked),
-        count(answered & ~marked),
-    )
+    drawn = count(answered | ~answered)
+    yes = count(answered & marked)
+    no = count(answered & ~marked)
     low = fewest_in_two(sizes, drawn, yes, tail)
     high = len(inside) - fewest_in_two(sizes, drawn, no, tail)
     value = sizes @ np.where(yes + no, yes / np.maximum(yes + no, 1), [1, 0])
@@ -143,12 +141,6 @@ def _lowest(values: np.ndarray, tail: float) -> float:
     return values[max(int(tail * (len(values) + 1) + 1e-9), 1) - 1] if len(values) else np.nan
 
 
-def _joined(*parts: Answers) -> Answers:
-    fields = zip(*(part[:3] for part in parts), strict=True)
-    arrays = [None if field[0] is None else np.concatenate(field) for field in fields]
-    return Answers(*arrays, None, parts[0].rare)  # type: ignore[arg-type, call-arg]
-
-
 def _extremes(metric: Metric, seen: Answers, unanswered: Answers) -> tuple[Answers, Answers]:
     """At their worst, and at their best: the unanswered rows, then rows that a draw could miss.
 
@@ -164,11 +156,12 @@ def _extremes(metric: Metric, seen: Answers, unanswered: Answers) -> tuple[Answe
     width = seen.probabilities.shape[1]
     classes = np.arange(1 if metric is log_loss else width)
     others, certain = (classes + 1) % width, np.eye(width)
-    said, chances = unanswered.predictions, unanswered.probabilities
-    unlikeliest = (chances + certain[said]).argmin(axis=1)
+    predicted, probabilities = unanswered.predictions, unanswered.probabilities
+    unlikeliest = (probabilities + certain[predicted]).argmin(axis=1)
+    wrong, right = (Answers(truth, predicted, probabilities) for truth in (unlikeliest, predicted))
     return (
-        _joined(Answers(unlikeliest, said, chances), Answers(classes, others, certain[others])),
-        _joined(Answers(said, said, chances), Answers(classes, classes, certain[classes])),
+        wrong.joined(Answers(classes, others, certain[others])),
+        right.joined(Answers(classes, classes, certain[classes])),
     )
 
 
@@ -185,7 +178,7 @@ def metric_interval(
         return exact_share(size, drawn, int(np.sum(seen.truth == seen.predictions)), gaps, tail)
     ends = []
     for side, extremes in zip((1, -1), _extremes(metric, seen, unanswered), strict=True):
-        answers = _joined(seen, extremes)
+        answers = seen.joined(extremes)
         urns = _urns(size, drawn, len(answers.truth) - drawn, _urn_count(metric, tail, beyond))
         ends.append(metric.sign * side * _lowest(side * _on_urns(metric, answers, urns), tail))
     return _around(metric(seen), *ends[:: metric.sign])
@@ -206,7 +199,7 @@ def _error_saved(
     over the cap is counted in full: as found, or else as wholly lost or won.
     """
     distances, answered = np.linalg.norm(models[0] - models[1], axis=1), rows[: len(truth)]
-    ours, theirs = (np.linalg.norm(said[answered] - truth, axis=1) for said in models)
+    ours, theirs = (np.linalg.norm(model[answered] - truth, axis=1) for model in models)
     cap, size = np.quantile(distances, max(1 + np.log(tail) / len(rows), 0)), len(distances)
     capped = np.clip(theirs - ours, -cap, cap)
     found = np.sum(theirs - ours - capped)
@@ -241,7 +234,7 @@ def gain_interval(
         return _error_saved(models, rows, truth, tail)
 
     def gains(places: np.ndarray, true: np.ndarray, urns: np.ndarray, side: int) -> np.ndarray:
-        ours, theirs = (_on_urns(metric, answers(true, said[places]), urns) for said in models)
+        ours, theirs = (_on_urns(metric, answers(true, model[places]), urns) for model in models)
         return side * (ours - theirs)
 
     ends = []

@@ -8,7 +8,7 @@ from raydax.choosing.agreement import output_spread
 from raydax.features.encoding import TableEncoder
 from raydax.geometry.moments import spread_rows
 from raydax.methods.base import Side
-from raydax.model.columns import MEDIAN, Column, Sample, difference, shifts
+from raydax.model.columns import MEDIAN, RawColumn, Sample, difference, shifts
 from raydax.model.ensemble import Ensemble
 from raydax.trials.shift import overlap
 
@@ -60,10 +60,10 @@ def embedded_changes(
     return {"embedded": described} if described else {}
 
 
-def round_edges(values: np.ndarray, bins: int = BINS) -> np.ndarray:
-    """About that many equal bins over nearly all values. Round numbers give no row away."""
+def round_edges(values: np.ndarray) -> np.ndarray:
+    """About `BINS` equal bins over nearly all values. Round numbers give no row away."""
     low, high = np.quantile(values, [0.01, 0.99])
-    rough = (high - low) / bins or abs(high) or 1.0
+    rough = (high - low) / BINS or abs(high) or 1.0
     power = 10 ** np.floor(np.log10(rough))
     step = power * next(size for size in (1, 2, 5, 10, 20) if size * power >= rough)
     first = np.floor(low / step)
@@ -79,7 +79,7 @@ def _by_side(source: Any, target: Any) -> dict[str, Any]:
     return {"source": source, "target": target}
 
 
-def _numbers(column: Column, samples: tuple[Sample, Sample]) -> dict[str, Any]:
+def _numbers(column: RawColumn, samples: tuple[Sample, Sample]) -> dict[str, Any]:
     cells = [sample.values[:, column.place] for sample in samples]
     values = [side[~np.isnan(side)] for side in cells]
     edges = round_edges(np.concatenate(values))
@@ -92,7 +92,7 @@ def _numbers(column: Column, samples: tuple[Sample, Sample]) -> dict[str, Any]:
     }
 
 
-def _categories(column: Column, samples: tuple[Sample, Sample]) -> dict[str, Any]:
+def _categories(column: RawColumn, samples: tuple[Sample, Sample]) -> dict[str, Any]:
     shares = np.array([sample.shares[column.place] for sample in samples])
     names = [*(name or "(empty)" for name in column.categories), "(not in the source)"]
     largest = shares.max(axis=0)
@@ -111,7 +111,7 @@ def _categories(column: Column, samples: tuple[Sample, Sample]) -> dict[str, Any
 
 
 def _importances(
-    ensemble: Ensemble, features: np.ndarray, side: Side, columns: list[Column]
+    ensemble: Ensemble, features: np.ndarray, side: Side, columns: list[RawColumn]
 ) -> np.ndarray:
     """How far shuffling each column moves the probabilities, or the outputs over their spread."""
     if not columns:

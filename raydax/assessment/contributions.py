@@ -1,6 +1,7 @@
 """What each of several sources is worth to the others, by one quick kernel ridge."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from raydax.geometry.moments import spread_rows
 from raydax.methods.learners.base import as_outputs
 from raydax.methods.learners.features import fit_landmarks, kernel_features
 from raydax.methods.scaling import Scaler
+from raydax.methods.sources import COMPARED_ROWS, closeness
 from raydax.trials.task import numbered
 
 ROWS, LEAST_ROWS_EACH, LANDMARKS, PENALTY = 5000, 300, 200, 0.3
@@ -118,3 +120,36 @@ def screened(domain: Domain) -> tuple[Domain, list[str]]:
     names = tuple(domain.source_names[k] for k in left) if len(left) > 1 else ()
     rest = replace(domain, **parts, sources=sources if names else None, source_names=names)
     return rest, [domain.source_names[k] for k in named]
+
+
+def sources_of(source: Domain, target: Domain, held_out: np.ndarray | None) -> list[dict[str, Any]]:
+    """The summary's lines. `held_out` (sources,): the members' mean figure on each, if any."""
+    if source.sources is None or source.labels is None:
+        return []
+    rows = spread_rows(len(source.sources), COMPARED_ROWS)
+    Xs = source.features[rows]
+    Xt = target.features[spread_rows(len(target.features), COMPARED_ROWS)]
+    scaler = Scaler("pooled").fit(Xs, X_target=Xt)
+    near = closeness(scaler.transform(Xs), source.sources[rows], scaler.transform(Xt))
+    panel, lines = Panel(source), []
+    for number, name in enumerate(source.source_names):
+        labels, gains = source.labels[source.sources == number], panel.gains(number)
+        lacks = [] if panel.regression else np.setdiff1d(source.labels, labels).tolist()
+        lines.append(
+            {
+                "name": name,
+                "rows": len(labels),
+                "lacks": list(map(str, lacks)),
+                "effect": _effect(gains),
+                "gain": gains.mean() if len(gains) else None,
+                "closeness": near[number] if number < len(near) else None,
+                "held_out": None if held_out is None else dict(enumerate(held_out)).get(number),
+            }
+        )
+    return lines
+
+
+def _effect(gains: np.ndarray) -> str:
+    if len(gains) < 2 or abs(gains.mean()) <= 2 * gains.std() / np.sqrt(len(gains)):
+        return "unclear"
+    return "helped" if gains.mean() > 0 else "hurt"

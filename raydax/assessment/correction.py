@@ -44,7 +44,7 @@ def transfer_of(
     )
 
 
-def in_words(transfer: Transfer) -> str:
+def _in_words(transfer: Transfer) -> str:
     plain = _NAMES[transfer.name.partition(",")[0]]
     if transfer.name.endswith(FILTERED):
         return f"{plain} and a filter of their noise"
@@ -61,17 +61,17 @@ def correction_of(own: OwnData, transfer: Transfer) -> dict[str, Any]:
     source = source[spread_rows(len(source), FEWEST_ROWS)]
     count = len(own.standards.names) if own.standards else 0
     if own.encoder.reduction:
-        said = "Wide and sparse data cannot be corrected."
+        sentence = "Wide and sparse data cannot be corrected."
     elif transfer.name != NONE:
         basis = f"{count:,} standards" if count else "the model's predictions"
-        said = f"From {basis}, `raydax transform RUN FILE` corrects by {in_words(transfer)}."
+        sentence = f"From {basis}, `raydax transform RUN FILE` corrects by {_in_words(transfer)}."
     elif own.encoder.bridge:
-        said = "`raydax transform RUN FILE` only gives the target the source's columns."
+        sentence = "`raydax transform RUN FILE` only gives the target the source's columns."
     else:
-        said = "`raydax transform RUN FILE` leaves the target as it is: no correction helps."
+        sentence = "`raydax transform RUN FILE` leaves the target as it is: no correction helps."
     return {
         "name": transfer.name,
-        "sentence": said,
+        "sentence": sentence,
         "spectra": is_spectrum(source[:, list(measured_columns(own.encoder, source).values())]),
         "standards": count,
         "tried": transfer.tried or {},

@@ -19,7 +19,6 @@ from raydax.geometry.moments import spread_rows
 from raydax.trials.metrics import Answers, Metric, accuracy, error
 from raydax.trials.records import Prediction
 
-BLOCKS = 20
 # With labels on this many rows, or on half of the target, they alone give the estimate.
 ENOUGH_LABELS = 30
 # A taught row was picked for being hard, so it says less of the others than a random one.
@@ -85,7 +84,7 @@ def estimate(
         rest = estimate(metric, signs, predicted.take(~unfair), None, taught, weights)
         return _joined(metric, graded_alone, rest, float(unfair.mean()))
     if graded and len(graded.truth) >= min(ENOUGH_LABELS, len(predicted.values) / 2):
-        direct = [Figure(*with_interval(m, graded, BLOCKS)) for m in (metric, plain)]
+        direct = [with_interval(m, graded) for m in (metric, plain)]
         if np.isfinite(direct).all():
             return Estimate(
                 direct[0], direct[1], plain(constant_answers(graded, signs.source)), "labels", True
@@ -106,10 +105,12 @@ def is_fair_sample(labelled: np.ndarray, features: np.ndarray, predicted: Predic
     """Whether the `labelled` (m,) rows rank as the others do, in each feature and prediction."""
     if labelled.all() or not labelled.any():
         return True
-    said = [predicted.values] if predicted.probabilities is None else [predicted.probabilities]
+    outputs = [predicted.values] if predicted.probabilities is None else [predicted.probabilities]
     sure = [] if predicted.probabilities is None else [predicted.probabilities.max(axis=1)]
     compared = features[:, spread_rows(features.shape[1], COMPARED_COLUMNS)]
-    ranks = scipy.stats.rankdata(np.column_stack([*said, *sure, compared]), axis=0) / len(labelled)
+    ranks = scipy.stats.rankdata(np.column_stack([*outputs, *sure, compared]), axis=0) / len(
+        labelled
+    )
     ranks = ranks[:, ranks.var(axis=0) > 1 / 48]  # among many ties, chance is far from normal
     chance = ranks.std(axis=0) * np.sqrt(1 / labelled.sum() + 1 / (~labelled).sum())
     gaps = np.abs(ranks[labelled].mean(axis=0) - ranks[~labelled].mean(axis=0)) / chance
@@ -153,16 +154,12 @@ def constant_answers(answers: Answers, learnt: Answers | None = None) -> Answers
 def _labelled(graded: Answers | None, taught: Taught | None) -> level.Labelled | None:
     parts = [(graded, 1.0)] if graded else []
     if taught and len(taught.rows):
-        said = taught.left_out
-        parts.append((Answers(taught.truth, said.values, said.probabilities), TAUGHT_WORTH))
+        left_out = taught.left_out
+        parts.append((Answers(taught.truth, left_out.values, left_out.probabilities), TAUGHT_WORTH))
     if not parts:
         return None
-    fields = zip(*(answers[:3] for answers, _ in parts), strict=True)
-    truth, values, probabilities = (None if f[0] is None else np.concatenate(f) for f in fields)
-    assert truth is not None
-    assert values is not None
     worth = np.concatenate([np.full(len(answers.truth), each) for answers, each in parts])
-    return level.Labelled(Answers(truth, values, probabilities), worth)
+    return level.Labelled(Answers.joined(*(answers for answers, _ in parts)), worth)
 
 
 def _figure(metric: Metric, worst: float, middle: float, best: float) -> Figure:
@@ -183,19 +180,9 @@ def _over(metric: Metric, *truths: list[Answers]) -> Figure:
     down, up = (np.hypot(np.nan_to_num(end - middle), noise) for end in (worst, best))
     ends = np.array([middle - metric.sign * down, middle, middle + metric.sign * up])
     # Chance adds nothing beyond a perfect figure.
-    perfect = metric(_perfect(truths[1][0]))
+    perfect = metric.best(truths[1][0])
     ends = metric.sign * np.fmin(metric.sign * ends, metric.sign * perfect)
     return _figure(metric, *(ends.clip(0, 100) if metric.percent else ends))
-
-
-def _perfect(answers: Answers) -> Answers:
-    probabilities = answers.probabilities
-    certain = (
-        None
-        if probabilities is None
-        else 1.0 * (answers.truth[:, None] == range(probabilities.shape[1]))
-    )
-    return answers._replace(predictions=answers.truth, probabilities=certain)
 
 
 def _made_up(source: Answers, predicted: Prediction, figure: float) -> Iterator[Answers]:

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from scipy.stats import linregress
 
 from raydax.assessment.changes import binned, round_edges
-from raydax.assessment.estimate import BLOCKS, constant_answers
+from raydax.assessment.estimate import constant_answers
 from raydax.assessment.intervals import Figure, pseudo_values, wilson, with_interval
 from raydax.trials.metrics import Answers, Metric
 
@@ -26,8 +26,8 @@ def graded(
     answer = ", ".join(f"{value:.4g}" for value in one) if metric.regression else names[one]
     figures = {
         "rows": len(answers.truth),
-        "figure": _figure(metric, answers),
-        "constant": _figure(metric, constant)._asdict() | {"answer": answer},
+        "figure": with_interval(metric, answers),
+        "constant": with_interval(metric, constant)._asdict() | {"answer": answer},
     }
     if half_widths is None:
         return figures | _of_classes(answers, names)
@@ -46,11 +46,7 @@ def against_not_adapting(
         return {"not_adapting": None, "gain": None}
     gains = [_gain(metric, ours, other) for other in theirs]
     place = next((place for place, gain in enumerate(gains) if gain.high < 0), 0)
-    return {"not_adapting": _figure(metric, theirs[place]), "gain": gains[place]}
-
-
-def _figure(metric: Metric, answers: Answers) -> Figure:
-    return Figure(*with_interval(metric, answers, BLOCKS))
+    return {"not_adapting": with_interval(metric, theirs[place]), "gain": gains[place]}
 
 
 def _mean(values: np.ndarray) -> Figure:
@@ -64,7 +60,7 @@ def _gain(metric: Metric, ours: Answers, theirs: Answers) -> Figure:
     if metric.of_each_row:
         return _mean(metric.sign * (metric.of_each_row(ours) - metric.of_each_row(theirs)))
     gain = metric.sign * (metric(ours) - metric(theirs))
-    parts = _mean(pseudo_values(metric, ours, BLOCKS) - pseudo_values(metric, theirs, BLOCKS))
+    parts = _mean(pseudo_values(metric, ours) - pseudo_values(metric, theirs))
     half = parts.high - parts.value
     return Figure(gain, gain - half, gain + half)
 

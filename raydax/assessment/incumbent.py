@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from raydax.assessment import bounds
-from raydax.assessment.audit import Audited, numbered
+from raydax.assessment.audit import Audited
 from raydax.assessment.draws import MOST_ROWS
 from raydax.assessment.estimate import Estimate
 from raydax.assessment.graded import against_not_adapting
@@ -18,6 +18,7 @@ from raydax.data.dataset import Domain
 from raydax.data.own import OwnData
 from raydax.io.table import counted
 from raydax.model.model import Model
+from raydax.trials.grading import as_numbers
 from raydax.trials.metrics import Answers, Metric, accuracy
 from raydax.trials.pair import Pair
 
@@ -51,20 +52,20 @@ class Rivals:
 
     @cached_property
     def theirs(self) -> np.ndarray:
-        return numbered(self.given.tolist(), self._all_classes)
+        return as_numbers(self.given.tolist(), self._all_classes)
 
-    def answers(self, truth: np.ndarray, said: np.ndarray) -> Answers:
+    def answers(self, truth: np.ndarray, predicted: np.ndarray) -> Answers:
         if self._all_classes is None:
-            return Answers(truth, said)
+            return Answers(truth, predicted)
         # Only their width is read, so they take no room.
-        probabilities = np.broadcast_to(0.0, (len(said), len(self._all_classes)))
-        return Answers(truth, said, probabilities, None, self.pair.rare)
+        probabilities = np.broadcast_to(0.0, (len(predicted), len(self._all_classes)))
+        return Answers(truth, predicted, probabilities, None, self.pair.rare)
 
     def audited(self, audit: Audited) -> tuple[Figure, Figure]:
         """The incumbent's figure, and our gain over it."""
         models = self.ours[audit.population], self.theirs[audit.population]
-        truth, said = numbered(audit.labels, self._all_classes), models[1][audit.rows]
-        seen, gaps = self.answers(truth, said[: len(truth)]), said[len(truth) :]
+        truth, predicted = as_numbers(audit.labels, self._all_classes), models[1][audit.rows]
+        seen, gaps = self.answers(truth, predicted[: len(truth)]), predicted[len(truth) :]
         size, tail, unanswered = len(audit.population), audit.tail, self.answers(gaps, gaps)
         return (
             bounds.metric_interval(self.metric, seen, unanswered, size, tail),
@@ -73,8 +74,10 @@ class Rivals:
 
     def graded(self, target: Domain, rows: np.ndarray) -> tuple[Figure, Figure]:
         assert target.labels is not None
-        truth = numbered(target.labels[rows].tolist(), self._all_classes)
-        ours, theirs = (self.answers(truth, said[rows]) for said in (self.ours, self.theirs))
+        truth = as_numbers(target.labels[rows].tolist(), self._all_classes)
+        ours, theirs = (
+            self.answers(truth, predicted[rows]) for predicted in (self.ours, self.theirs)
+        )
         figure, gain = against_not_adapting(self.metric, ours, [theirs]).values()
         assert figure is not None
         assert gain is not None

@@ -7,6 +7,8 @@ from scipy.special import stdtrit
 
 from raydax.trials.metrics import Answers, Metric
 
+BLOCKS = 20
+
 
 class Figure(NamedTuple):
     value: float
@@ -14,7 +16,7 @@ class Figure(NamedTuple):
     high: float
 
 
-def pseudo_values(metric: Metric, answers: Answers, blocks: int) -> np.ndarray:
+def pseudo_values(metric: Metric, answers: Answers, blocks: int = BLOCKS) -> np.ndarray:
     """The jackknife's b·M − (b − 1)·(M without one of b blocks of rows), (b,).
 
     Their spread gives M's standard error. For a mean over rows they are each block's own mean.
@@ -24,10 +26,8 @@ def pseudo_values(metric: Metric, answers: Answers, blocks: int) -> np.ndarray:
     return len(without) * metric(answers) - (len(without) - 1) * np.array(without)
 
 
-def with_interval(
-    metric: Metric, answers: Answers, blocks: int, level: float = 0.95
-) -> tuple[float, float, float]:
-    """The metric and its interval: Student's on the jackknife, or for a percentage Wilson's.
+def with_interval(metric: Metric, answers: Answers, blocks: int = BLOCKS) -> Figure:
+    """The metric and its 95% interval: Student's on the jackknife, or for a percentage Wilson's.
 
     Wilson's takes the number of rows that would give that variance, so it stays open at 100%.
     """
@@ -35,15 +35,16 @@ def with_interval(
     parts = pseudo_values(metric, answers, blocks) if rows > 1 else np.empty(0)
     parts = parts[np.isfinite(parts)]
     if len(parts) < 2 or np.isnan(value):
-        return value, np.nan, np.nan
-    variance, t = parts.var(ddof=1) / len(parts), stdtrit(len(parts) - 1, (1 + level) / 2)
+        return Figure(value, np.nan, np.nan)
+    variance, t = parts.var(ddof=1) / len(parts), stdtrit(len(parts) - 1, 0.975)
     if not metric.percent:
         low, high, best = value - t * variance**0.5, value + t * variance**0.5, metric.best(answers)
-        return (value, low, min(high, best)) if metric.sign > 0 else (value, max(low, best), high)
+        low, high = (low, min(high, best)) if metric.sign > 0 else (max(low, best), high)
+        return Figure(value, low, high)
     share = value / 100
     count = 1e4 * share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else rows
     _, low, high = wilson(share, count, t)
-    return value, min(100 * low, value), max(100 * high, value)
+    return Figure(value, min(100 * low, value), max(100 * high, value))
 
 
 def wilson(share: float, count: float, quantile: float = 1.96) -> Figure:

@@ -1,6 +1,6 @@
 """A case's findings in words, as summary.json gives them to the terminal and the report."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from raydax.assessment.verdict import (
     Finding,
 )
 from raydax.io.table import counted, listing
+from raydax.spec.space import Setting
 from raydax.trials.metrics import Metric, accuracy, error
 
 _HEADLINES = {
@@ -36,17 +37,34 @@ _LEADS = {
     Finding.STANDARDS: "the two measurements of a standard get different answers",
     Finding.ADDS_LITTLE: "one answer for all rows would do about as well",
 }
+_STEPS: dict[str, Callable[[Setting], object]] = {
+    "corrects the target by the standards": lambda setting: setting.get("corrected"),
+    "standardises the target's columns by their own means and spreads": (
+        lambda setting: setting.get("scaling") == "domain"
+    ),
+    "centres the target's columns on the source's": (
+        lambda setting: setting.get("scaling") == "centre"
+    ),
+    "moves the target onto the source rows nearest to it, where that fits clearly better": (
+        lambda setting: setting.get("scaling") == "nearest"
+    ),
+    "aligns the two domains": lambda setting: setting.get("adapter", "none") != "none",
+    "learns from its own guesses for the target": lambda setting: setting.get("refine"),
+    "allows for other shares of the classes": lambda setting: setting.get("fit_shares"),
+}
+# A step is named if this share of the members take it.
+_NAMED = 1 / 3
 
 
 def in_words(case: Case, incumbent: dict[str, Any] | None = None) -> dict[str, Any]:
     """`incumbent`: as in summary.json."""
     kept = incumbent is not None and incumbent["decision"] == "keep"
     lead = _LEADS.get(next(iter(case.findings)))
-    said = f"{lead}, and {_estimate(case)}" if lead else _estimate(case)
+    sentence = f"{lead}, and {_estimate(case)}" if lead else _estimate(case)
     reasons = [f for f, verdict in case.findings.items() if verdict != GOOD or case.verdict == GOOD]
     return {
         "verdict": case.verdict,
-        "headline": f"{_HEADLINES[case.verdict]}: {said}.",
+        "headline": f"{_HEADLINES[case.verdict]}: {sentence}.",
         "findings": reasons,
         "reasons": [
             *(_reason(case, f) for f in reasons),
@@ -148,11 +166,9 @@ def _reason(case: Case, finding: Finding) -> str:
 
 
 def _of_the_estimate(case: Case) -> str:
-    verdict, plain, constant = (
-        case.findings[Finding.ESTIMATE],
-        case.estimate.plain,
-        case.estimate.constant,
-    )
+    verdict = case.findings[Finding.ESTIMATE]
+    plain = case.estimate.plain
+    constant = case.estimate.constant
     if case.metric.regression:
         versus = f"the {number(error, constant)} of always giving the source's median"
         value, high = number(error, plain.value), number(error, plain.high)
@@ -277,3 +293,29 @@ def _blind_spot(case: Case) -> str:
         f"{_subject(case)}, as when {example} in the target for a reason that they do not record. "
         "An audit can: `raydax audit RUN --ask 50`."
     )
+
+
+def treatment(
+    settings: Sequence[Setting], adapted: bool, moved: bool, taught: bool, changed: str | None
+) -> str:
+    """moved: whether the outputs' level was. changed: `in_extent`, if there is a comparison."""
+    if not adapted:
+        return "The model does not adapt: it treats the target's rows as it does the source's."
+    steps = [
+        words
+        for words, takes in _STEPS.items()
+        if sum(bool(takes(setting)) for setting in settings) >= _NAMED * len(settings)
+    ]
+    steps += ["keeps as much of the target's higher or lower level as seems real"] * moved
+    steps += ["is corrected by your labels"] * taught
+    *first, last = steps or ["adapts to the target in some of its members"]
+    sentence = f"The model {', '.join(first)}{', and ' * bool(first)}{last}."
+    return f"{sentence} {changed or 'Nothing unadapted was tried to compare it with.'}"
+
+
+def in_extent(changed: float, regression: bool) -> str:
+    if regression:
+        return f"Its predictions differ from those of not adapting by {changed:.3g} on average."
+    if changed < 0.005:
+        return "That changes hardly any prediction: not adapting gives the same."
+    return f"Its predictions differ from those of not adapting on {changed:.0%} of the rows."

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from raydax.choosing import advice, readings
-from raydax.choosing.agreement import Agreement
-from raydax.choosing.baselines import NOT_ADAPTING, is_unadapted
+from raydax.choosing.agreement import Agreement, combine
+from raydax.choosing.baselines import NOT_ADAPTING, is_adapted, is_unadapted
 from raydax.choosing.decision import mean_probabilities
 from raydax.choosing.outcome import Outcome
 from raydax.choosing.selection import Choice
-from raydax.choosing.voting import combine
 from raydax.trials.metrics import Answers
 from raydax.trials.records import OVERLAP, STANDARDS_GAP, Prediction
 
@@ -63,8 +62,7 @@ def first_draw(predicted: Prediction) -> Prediction:
 
 
 def adapts(outcome: Outcome) -> bool:
-    """For a user's own data, where a setting that names no scaling takes the source's."""
-    return not all(is_unadapted({"scaling": "source", **t.setting}) for t in outcome.members)
+    return any(is_adapted(trial.setting) for trial in outcome.members)
 
 
 def unadapted_predictions(outcome: Outcome, unadapted: Outcome | None) -> list[Prediction]:
@@ -90,8 +88,10 @@ def source_answers(outcome: Outcome) -> Answers:
     if pair.regression:
         return Answers(truth, np.median(scores, axis=0).astype(float), None, weights)
     probabilities = mean_probabilities(scores)
-    leaning = outcome.selections[outcome.headline].decision.class_weights
-    decided = (probabilities if leaning is None else probabilities * leaning).argmax(axis=1)
+    class_weights = outcome.selections[outcome.headline].decision.class_weights
+    decided = (probabilities if class_weights is None else probabilities * class_weights).argmax(
+        axis=1
+    )
     return Answers(truth, decided, probabilities, weights, pair.rare)
 
 
@@ -122,7 +122,7 @@ def signs_of(
     held_out = np.mean(tested, axis=0) if tested else None
     agreement = Agreement(outcome.members, outcome.pair.source_labels)
     agreed = agreement.with_vote(range(len(outcome.members))).mean()
-    choice = outcome.choice or Choice(0, (), (), {})
+    choice = outcome.choice or Choice(0, (), {})
     contested = _contested(outcome, choice, source, predicted) if choice.rivals else None
     # What both readings predict is not the work of a shift.
     believed = choice.real > 0.5 or (among and not adapts(outcome))

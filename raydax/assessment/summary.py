@@ -8,6 +8,7 @@ import numpy as np
 from raydax.assessment import sentences, verdict
 from raydax.assessment.audit import Audited, audit_summary
 from raydax.assessment.changes import changes, embedded_changes
+from raydax.assessment.contributions import sources_of
 from raydax.assessment.correction import correction_of, transfer_of
 from raydax.assessment.draws import NO_AUDITS, Audits
 from raydax.assessment.estimate import Taught, estimate, is_fair_sample
@@ -15,8 +16,6 @@ from raydax.assessment.graded import against_not_adapting, graded
 from raydax.assessment.incumbent import Rivals, compared
 from raydax.assessment.intervals import Figure
 from raydax.assessment.signs import adapts, distance, signs_of, unadapted_predictions
-from raydax.assessment.sources import sources_of
-from raydax.assessment.treatment import in_extent, treatment
 from raydax.choosing.outcome import Outcome
 from raydax.correcting.transfer import Transfer
 from raydax.data.dataset import Domain
@@ -56,6 +55,8 @@ def assessed(
     source, target = own.dataset.pair(*SIDES)
     pair, rows = outcome.pair, outcome.pair.target_rows[0]
     taught = taught if taught and len(taught.rows) else None
+    taught_rows = taught.rows if taught else np.arange(0)
+    labelled = np.setdiff1d(target.labelled_rows, taught_rows)
     samples = (
         Sample.of(source.features, own.encoder, {}),
         Sample.of(target.features, own.encoder, own.gaps),
@@ -64,10 +65,8 @@ def assessed(
     labels = numbered(source.labels, pair.regression)[1]
     familiar = model.familiar or remembered(source.features, labels, target.features, samples[1])
     model = replace(model, familiar=familiar)
-    far, unknown = (
-        unfamiliar(target.features, familiar),
-        model.unknown_in(target.features, own.gaps),
-    )
+    far = unfamiliar(target.features, familiar)
+    unknown = model.unknown_in(target.features, own.gaps)
     marks = far | (unknown > RESTS_ON_UNKNOWN)
     audit = None
     if audits.results:
@@ -87,13 +86,13 @@ def assessed(
         standards=len(own.standards.names) if own.standards else 0,
     )
     plain = unadapted_predictions(outcome, unadapted)
-    answers, grades = _grades(model, pair, target, unknown, predicted, plain, taught)
-    graded_rows = np.isin(rows, np.setdiff1d(target.labelled_rows, taught.rows if taught else []))
+    answers, grades = _grades(model, pair, target, unknown, predicted, plain, labelled)
+    graded_rows = np.isin(rows, labelled)
     fair = is_fair_sample(graded_rows, target.features[rows], predicted)
     figure = estimate(
         pair.metric, signs, predicted, answers, taught, unfair=None if fair else graded_rows
     )
-    left_out = len(taught.rows) if taught and not (figure.measured and answers) else 0
+    left_out = 0 if figure.measured and answers else len(taught_rows)
     count = (len(answers.truth) if answers else 0) + left_out
     if audit:
         figure, count = audit.estimate(signs.source), len(audit.labels)
@@ -102,11 +101,8 @@ def assessed(
     incumbent = None
     if own.incumbent is not None:
         ours = model.ensemble.predict(target.features).values
-        labelled = np.setdiff1d(target.labelled_rows, taught.rows if taught else [])
         rivals = Rivals(pair, model.classes, ours, own.incumbent)
-        incumbent = compared(
-            rivals, figure, audit, target, labelled, len(taught.rows) if taught else 0
-        )
+        incumbent = compared(rivals, figure, audit, target, labelled, len(taught_rows))
     found = verdict.Case(
         pair.metric,
         figure,
@@ -125,12 +121,6 @@ def assessed(
         usual = ~far[rows]
         transfer = transfer_of(own, labels, rows[usual], predicted.values[usual], adapted)
         model = replace(model, transfer=transfer)
-    changed = distance(predicted.values, plain[0].values) if adapted and plain else None
-    extent = None if changed is None else in_extent(changed, pair.regression)
-    moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
-    said = treatment([t.setting for t in outcome.members], adapted, moved, bool(taught), extent)
-    if all(raw.is_embedded for raw in own.encoder.used):
-        said = said.replace("columns", "vectors")
     summary = sentences.in_words(found, incumbent) | {
         "estimate": figure.figure._asdict() | {"basis": figure.basis, "level": figure.level},
         "audit": audit_summary(audits, audit, pair.metric),
@@ -146,13 +136,9 @@ def assessed(
             "source": len(source.features),
             "target": len(target.features),
             "labelled": len(target.labelled_rows),
-            "taught": len(taught.rows) if taught else 0,
+            "taught": len(taught_rows),
         },
-        "adaptation": {
-            "adapted": adapted,
-            "sentence": said,
-            "changed": changed,
-        },
+        "adaptation": _adaptation(outcome, own, adapted, bool(taught), predicted, plain),
         "correction": correction_of(own, model.transfer or Transfer()),
         "unfamiliar": {"share": marks.mean(), "rows": marks.sum()},
         **found.changes,
@@ -162,6 +148,24 @@ def assessed(
         "column_decisions": list(map(asdict, own.decisions)),
     }
     return replace(model, summary=_plain(summary))
+
+
+def _adaptation(
+    outcome: Outcome,
+    own: OwnData,
+    adapted: bool,
+    taught: bool,
+    predicted: Prediction,
+    plain: list[Prediction],
+) -> dict[str, Any]:
+    changed = distance(predicted.values, plain[0].values) if adapted and plain else None
+    extent = None if changed is None else sentences.in_extent(changed, outcome.pair.regression)
+    moved = bool(outcome.choice and outcome.choice.real > 0.5 and any(outcome.choice.offset))
+    settings = [trial.setting for trial in outcome.members]
+    sentence = sentences.treatment(settings, adapted, moved, taught, extent)
+    if all(raw.is_embedded for raw in own.encoder.used):
+        sentence = sentence.replace("columns", "vectors")
+    return {"adapted": adapted, "sentence": sentence, "changed": changed}
 
 
 def _names(model: Model, predicted: Prediction) -> list[str]:
@@ -196,36 +200,40 @@ def _grades(
     unknown: np.ndarray,
     sampled: Prediction,
     plain: list[Prediction],
-    taught: Taught | None,
+    rows: np.ndarray,
 ) -> tuple[Answers | None, dict[str, Any] | None]:
-    """The labelled rows that were not taught, and what they show.
+    """The labelled `rows` that were not taught, and what they show.
 
     `sampled` and `plain` are of the trials' rows, so only those compare it with not adapting.
     """
-    rows = np.setdiff1d(target.labelled_rows, taught.rows if taught else [])
     if not len(rows):
         return None, None
 
-    def answers(rows: np.ndarray, said: Prediction, kept: np.ndarray | slice) -> Answers:
+    def answers(rows: np.ndarray, predicted: Prediction, kept: np.ndarray | slice) -> Answers:
         truth = truth_of(target, model.classes, [rows[kept]])
-        probabilities = said.probabilities
+        probabilities = predicted.probabilities
         if probabilities is not None and model.classes is not None:  # taught classes come last
             probabilities = np.pad(
                 probabilities[kept], ((0, 0), (0, len(model.classes) - probabilities.shape[1]))
             )
-        values = truth.values[0] if truth else said.values[kept]
-        return Answers(values, said.values[kept], probabilities, None, pair.rare)
+        values = truth.values[0] if truth else predicted.values[kept]
+        return Answers(values, predicted.values[kept], probabilities, None, pair.rare)
 
     shared = np.isin(pair.target_rows[0], rows)
-    ours, *theirs = (answers(pair.target_rows[0], said, shared) for said in (sampled, *plain))
+    ours, *theirs = (
+        answers(pair.target_rows[0], predicted, shared) for predicted in (sampled, *plain)
+    )
     compared = against_not_adapting(pair.metric, ours, theirs)
-    said, kept = sampled, shared
+    predicted, kept = sampled, shared
     if shared.sum() < len(rows):
         rows = rows[spread_rows(len(rows), GRADED_ROWS)]
-        said, kept = model.predicted(target.features[rows], unknown[rows]), np.ones(len(rows), bool)
-        ours = answers(rows, said, kept)
-    half_widths = None if said.half_widths is None else said.half_widths[kept]
-    return ours, graded(pair.metric, ours, _names(model, said), half_widths) | compared
+        predicted, kept = (
+            model.predicted(target.features[rows], unknown[rows]),
+            np.ones(len(rows), bool),
+        )
+        ours = answers(rows, predicted, kept)
+    half_widths = None if predicted.half_widths is None else predicted.half_widths[kept]
+    return ours, graded(pair.metric, ours, _names(model, predicted), half_widths) | compared
 
 
 def _plain(value: Any) -> Any:

@@ -114,11 +114,9 @@ class Case:
         return sorted((row for row in recall if row["high"] < 50), key=lambda row: row["high"])
 
     def _of_the_estimate(self) -> Iterator[tuple[Finding, str]]:
-        plain, constant, measured = (
-            self.estimate.plain,
-            self.estimate.constant,
-            self.estimate.measured,
-        )
+        plain = self.estimate.plain
+        constant = self.estimate.constant
+        measured = self.estimate.measured
         if self.metric.regression:
             useless = (plain.value if measured else plain.low) >= USELESS_ERROR * constant
             small = plain.high <= GOOD_ERROR * constant

@@ -30,40 +30,40 @@ def gap_to_source(vote: np.ndarray, source_labels: np.ndarray) -> float:
 def notes(
     vote: np.ndarray, source_labels: np.ndarray, scores: Mapping[str, float], dont_adapt: bool
 ) -> tuple[str, ...]:
-    said = []
+    sentences = []
     if dont_adapt:
-        said.append("Don't adapt: the evidence is for leaving the target as it is.")
+        sentences.append("Don't adapt: the evidence is for leaving the target as it is.")
     if scores.get(OVERLAP, 0) >= FULL_OVERLAP:
-        said.append("The target's rows lie among the source's, so there is little to align.")
+        sentences.append("The target's rows lie among the source's, so there is little to align.")
     if SHARE_GAP in scores:
         predicted, source = _shares(vote, source_labels)
         gaps = share_gap(predicted, source), scores[SHARE_GAP]
         chance = np.sqrt(source * (1 - source) * (1 / len(vote) + 1 / len(source_labels))).sum() / 2
         # Either estimate alone mistakes some shifts of the features for a shift of the shares.
         if min(gaps) > NOTABLE_SHARE_GAP + chance:
-            said.append(
+            sentences.append(
                 f"The class shares seem to differ from the source's: by {gaps[0]:.0%} of the rows "
                 f"in the predictions, and by {gaps[1]:.0%} in an estimate that uses no classifier."
             )
-    return tuple(said)
+    return tuple(sentences)
 
 
 def warnings(
     vote: np.ndarray, source_labels: np.ndarray, agreements: np.ndarray, narrow: bool
 ) -> tuple[str, ...]:
     """`agreements`: each member's with the `vote`. `narrow`: the target is thought to be so."""
-    said = []
+    sentences = []
     if narrowed := not narrow and collapse(vote, source_labels):
-        said.append(
+        sentences.append(
             f"The predictions have collapsed: {narrowed}. Unless the target is really that narrow, "
             "the model has failed."
         )
     if agreements.mean() < LEAST_AGREEMENT:
-        said.append(
+        sentences.append(
             f"The ensemble's members disagree widely: their mean agreement is "
             f"{agreements.mean():.2f}. Label some target rows before you rely on the predictions."
         )
-    return tuple(said)
+    return tuple(sentences)
 
 
 def _effective_classes(shares: np.ndarray) -> float:

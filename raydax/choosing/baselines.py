@@ -34,6 +34,11 @@ def is_unadapted(setting: Setting) -> bool:
     return setting.get("scaling") in ("source", "none") and _only_scales(setting)
 
 
+def is_adapted(setting: Setting) -> bool:
+    """On a user's own data, where a setting that names no scaling takes the source's."""
+    return not is_unadapted({"scaling": "source", **setting})
+
+
 def _is_plain(setting: Setting) -> bool:
     untouched = setting.get("power", 1) == 1 and setting.get("quantiles", "none") == "none"
     return untouched and _only_scales(setting) and not any(map(setting.get, _EXTRAS))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
+from raydax.choosing.agreement import combine
 from raydax.choosing.selection import Choice
-from raydax.choosing.voting import combine
 from raydax.geometry.moments import spread_rows
 from raydax.trials.calibration import unpacked
 from raydax.trials.pair import Pair
@@ -71,6 +71,15 @@ class Decision:
 def mean_probabilities(scores: np.ndarray) -> np.ndarray:
     """Over members (members, ..., classes), one at a time, which spares memory."""
     return functools.reduce(np.add, map(unpacked, scores)) / len(scores)
+
+
+def conformal_bound(errors: np.ndarray, rows: int, least: np.ndarray | float) -> np.ndarray:
+    """Of `errors` (n, outputs) on n of `rows` rows, the ⌈0.9 (rows + 1)⌉-th smallest.
+
+    Where they are too few for that rank, it is the largest, or `least` if that is more.
+    """
+    errors, rank = np.sort(errors, axis=0), int(np.ceil(COVERAGE * (rows + 1) - 1e-9))
+    return errors[rank - 1] if rank <= len(errors) else np.maximum(errors[-1], least)
 
 
 def _tempered(probabilities: np.ndarray, sharpness: float) -> np.ndarray:

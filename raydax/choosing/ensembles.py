@@ -36,7 +36,7 @@ def leaders(values: np.ndarray, settings: Sequence[Setting]) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Company:
+class Candidates:
     """Trials of many kinds, whose errors differ. values, eligible: (trials,)."""
 
     values: np.ndarray
@@ -70,13 +70,13 @@ class Company:
 
         A shortfall grows by 1 from the best voter's value to the median's.
         """
-        candidates, likeness = allowed.copy(), np.zeros(len(allowed))
+        left, likeness = allowed.copy(), np.zeros(len(allowed))
         places: list[int] = []
         voters = self.voters
-        while candidates.any() and len(places) < SIZE:
-            costs = np.where(candidates, likeness - self.values / scale, np.inf)
+        while left.any() and len(places) < SIZE:
+            costs = np.where(left, likeness - self.values / scale, np.inf)
             places.append(int(costs.argmin()))
-            candidates &= [setting != self.settings[places[-1]] for setting in self.settings]
-            candidates[voters:] &= sum(place >= voters for place in places) < LATER_SEATS
+            left &= [setting != self.settings[places[-1]] for setting in self.settings]
+            left[voters:] &= sum(place >= voters for place in places) < LATER_SEATS
             likeness = np.maximum(likeness, self.agreement.with_trial(places[-1]))
         return places

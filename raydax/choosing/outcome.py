@@ -7,8 +7,7 @@ import numpy as np
 
 from raydax.choosing.baselines import baselines_among
 from raydax.choosing.decision import Decision, decide
-from raydax.choosing.selection import Choice, common_scores
-from raydax.choosing.standards import choose
+from raydax.choosing.selection import Choice, choose, common_scores
 from raydax.spec.objectives import ORACLE, score_name
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction, Trial
@@ -19,15 +18,11 @@ Chooser = Callable[[Sequence[Trial], str, np.ndarray], Choice]
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Trial numbers, how their answers are joined, and given target labels the metric by draw.
-
-    weights: each member's share of the vote.
-    """
+    """Trial numbers, how their answers are joined, and given target labels the metric by draw."""
 
     members: tuple[int, ...]
     decision: Decision
     grades: np.ndarray | None
-    weights: tuple[float, ...] = (1.0,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +138,5 @@ def _graded(
         committee = list(complete.values()) if name == "ensemble" else members
         decision = decide(members, committee, pair, choice if name == "ensemble" else None)
         by_draw = pair.grades(decision.of_trials(members)) if grades else None
-        weights = choice.weights if choice and name == "ensemble" else (1.0,)
-        selections[name] = Selection(numbers, decision, by_draw, weights)
+        selections[name] = Selection(numbers, decision, by_draw)
     return Outcome(method, pair, objective, trials, choice, scores, values, grades, selections)

@@ -1,11 +1,9 @@
 """Which of several methods gives the model. Only the objective `oracle` reads target labels."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from raydax.choosing.outcome import Outcome
-from raydax.choosing.selection import choose
+from raydax.choosing.selection import scores_of
 from raydax.engine.problem import Problem
 from raydax.spec.objectives import DEFAULT_OBJECTIVE, ORACLE, score_name
 from raydax.trials.records import STANDARDS
@@ -29,10 +27,10 @@ def best_method(outcomes: list[Outcome], problem: Problem) -> str | None:
     # Scored together, since `consensus` and `blend` set a trial against the others. The first
     # trials vote, so the methods take turns.
     keys = sorted((number, name) for name in rivals for number in rivals[name].objective_values)
-    pooled = [replace(rivals[name].trials[n], number=place) for place, (n, name) in enumerate(keys)]
-    scores = choose(pooled, objective, outcomes[0].pair.source_labels).scores
+    pooled = [rivals[name].trials[number] for number, name in keys]
+    scores = scores_of(pooled, objective, outcomes[0].pair.source_labels)[0]
     score = STANDARDS if problem.checked else score_name(objective)
-    values = {key: scores[place][score] for place, key in enumerate(keys)}
+    values = dict(zip(keys, scores[score], strict=True))
 
     def merit(name: str) -> tuple[float, bool]:
         """Adapting must score better than not adapting, and not only as well."""

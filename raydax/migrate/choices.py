@@ -48,7 +48,6 @@ def old_choice(
     return {
         "best": trials[places[0]].number,
         "members": [trials[place].number for place in places],
-        "weights": [1 / len(places)] * len(places),
         "scores": {
             trial.number: {name: float(column[place]) for name, column in scores.items()}
             for place, trial in enumerate(trials)

@@ -19,7 +19,7 @@ Profile = dict[str, np.ndarray]
 Gaps = dict[str, np.ndarray]
 
 
-class Column(NamedTuple):
+class RawColumn(NamedTuple):
     """features: its places in an encoded row. place: among the numbers, or among the texts.
 
     derived: it sums up the rare columns of a sparse table, and was fitted to the source's rows.
@@ -38,17 +38,17 @@ def sampled(features: np.ndarray) -> np.ndarray:
     return spread_rows(rows, min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // width)))
 
 
-def raw_columns(encoder: TableEncoder) -> tuple[list[Column], list[Column]]:
+def raw_columns(encoder: TableEncoder) -> tuple[list[RawColumn], list[RawColumn]]:
     """The numbers and the categories. A wide sparse table has those that its reduction gives."""
     if encoder.reduction:
         names, kept = enumerate(encoder.feature_names), len(encoder.reduction.kept)
-        return [Column(name, slice(i, i + 1), i, derived=i >= kept) for i, name in names], []
-    numbers: list[Column] = []
-    texts: list[Column] = []
+        return [RawColumn(name, slice(i, i + 1), i, derived=i >= kept) for i, name in names], []
+    numbers: list[RawColumn] = []
+    texts: list[RawColumn] = []
     for raw, block in encoder.blocks:
         if not raw.is_embedded:
             kind = texts if raw.categories else numbers
-            kind.append(Column(raw.name, block, len(kind), raw.categories))
+            kind.append(RawColumn(raw.name, block, len(kind), raw.categories))
     return numbers, texts
 
 
@@ -60,8 +60,8 @@ class Sample:
     shares: for each text, those of its categories, and last that of the ones the source lacks.
     """
 
-    numbers: list[Column]
-    texts: list[Column]
+    numbers: list[RawColumn]
+    texts: list[RawColumn]
     values: np.ndarray
     shares: list[np.ndarray]
 
@@ -82,7 +82,7 @@ class Sample:
         return cls(numbers, texts, values, [np.r_[k, max(1 - k.sum(), 0)] for k in known])
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[RawColumn]:
         return self.numbers + self.texts
 
     @cached_property
@@ -117,7 +117,7 @@ class Sample:
 class Shift(NamedTuple):
     """size: from 0 to 1, about the share of rows that would have to change to undo it."""
 
-    column: Column
+    column: RawColumn
     size: float
     in_gaps: bool = False
 

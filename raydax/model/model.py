@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from raydax.choosing.voting import confidence
+from raydax.choosing.agreement import confidence
 from raydax.correcting.transfer import Transfer
 from raydax.data.own import read_new_rows
 from raydax.errors import InputError

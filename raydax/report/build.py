@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from raydax.choosing.baselines import is_adapted
 from raydax.report.charts import data, parameters, results
 from raydax.report.charts.canvas import Canvas, Chart, drawing
 from raydax.report.delivery import Delivery
@@ -9,7 +10,7 @@ from raydax.report.findings import Findings
 from raydax.report.journal import write_journal
 from raydax.report.latex import latex_tables
 from raydax.report.page import render_page
-from raydax.report.pictures import is_adapted, selector_studies, stored_view
+from raydax.report.pictures import selector_studies, stored_view
 from raydax.report.tables import metrics_table, results_table, scores_table, trials_table
 from raydax.store.folder import Folder, Search
 

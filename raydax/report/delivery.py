@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from raydax.assessment.estimate import BLOCKS
 from raydax.assessment.intervals import with_interval
 from raydax.assessment.signs import distance, source_answers
-from raydax.choosing.agreement import output_spread
+from raydax.choosing.agreement import confidence, output_spread
 from raydax.choosing.baselines import NOT_ADAPTING
 from raydax.choosing.decision import decide
 from raydax.choosing.outcome import Outcome, Selection
-from raydax.choosing.voting import confidence
 from raydax.report.examples import stored_examples
 from raydax.report.excerpts import current_summary, is_current
 from raydax.report.pictures import stored_correction
@@ -144,7 +142,6 @@ class Delivery:
         if all(trial.source_scores is not None for trial in model.members):
             on_source = pair.metric(source_answers(model))
         if self.outcome.grades:
-            ends = with_interval(pair.metric, pair.answers(theirs)[0], BLOCKS)
-            figure = dict(zip(("value", "low", "high"), ends, strict=True))
+            figure = with_interval(pair.metric, pair.answers(theirs)[0])._asdict()
             lead = None if chosen else paired_gain(pair, ours, theirs)
         return Alternative(name, on_source, differs, figure, lead)

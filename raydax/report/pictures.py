@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from raydax.choosing.baselines import is_unadapted
+from raydax.choosing.baselines import is_adapted
 from raydax.choosing.outcome import Outcome
 from raydax.data.own import OwnData
 from raydax.data.standards import measured_columns
@@ -14,7 +14,6 @@ from raydax.geometry.moments import principal_axes, spread_rows
 from raydax.geometry.transfers import ratio
 from raydax.methods.base import SIDES
 from raydax.model.model import Model
-from raydax.spec.space import Setting
 from raydax.store.archives import read_archive, write_archive
 from raydax.store.folder import Folder, Search
 from raydax.trials.task import Task
@@ -24,11 +23,6 @@ SELECTOR_PAIRS = 2
 # No method's name starts with a point.
 _CORRECTION = "views/.transform/0.npz"
 PARTS = ("source", "before", "after")
-
-
-def is_adapted(setting: Setting) -> bool:
-    """On a user's own data, a setting that names no scaling takes the source's."""
-    return not is_unadapted({"scaling": "source", **setting})
 
 
 def selector_studies(search: Search) -> list[Outcome]:

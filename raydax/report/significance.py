@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from raydax.assessment.estimate import BLOCKS
 from raydax.assessment.intervals import pseudo_values
 from raydax.trials.pair import Pair
 from raydax.trials.records import Prediction
@@ -64,7 +63,7 @@ def _by_row(pair: Pair, predicted: Prediction) -> np.ndarray:
     metric, draws = pair.metric, pair.answers(predicted)
     if metric.of_each_row:
         return np.mean([metric.of_each_row(answers) for answers in draws], axis=0)
-    return np.mean([pseudo_values(metric, answers, BLOCKS) for answers in draws], axis=0)
+    return np.mean([pseudo_values(metric, answers) for answers in draws], axis=0)
 
 
 def paired_gain(pair: Pair, ours: Prediction, theirs: Prediction) -> Gain:

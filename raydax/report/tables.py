@@ -8,8 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from raydax.assessment.estimate import BLOCKS
-from raydax.assessment.intervals import with_interval
+from raydax.assessment.intervals import BLOCKS, with_interval
 from raydax.choosing.outcome import Outcome
 from raydax.spec.objectives import ORACLE
 from raydax.store.folder import Search

@@ -13,8 +13,7 @@ import filelock
 import numpy as np
 
 from raydax.choosing.outcome import Outcome, conclude
-from raydax.choosing.selection import Choice
-from raydax.choosing.standards import choose
+from raydax.choosing.selection import Choice, choose
 from raydax.errors import InputError
 from raydax.io.table import first_few
 from raydax.migrate.choices import old_choice

@@ -7,13 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from raydax.choosing.decision import COVERAGE
+from raydax.choosing.decision import conformal_bound
 from raydax.geometry.moments import row_blocks, spread_rows
 from raydax.teaching.answers import Labels, classes_with, digest_of
 from raydax.teaching.committee import Committee
 from raydax.teaching.correction import Correction, as_prediction, probabilities_of, row_digests
 from raydax.teaching.similarity import Embedding
 from raydax.teaching.weighing import ExpertWeights, TaughtRows
+from raydax.trials.grading import as_numbers
 from raydax.trials.records import Prediction
 
 # The work grows with the cube of the answers that shape the model; further ones are only kept.
@@ -125,9 +126,7 @@ class Posterior:
         bound = np.zeros(self.width) if before is None else before[0].mean(axis=0)
         if not self.labels:
             return bound
-        errors = np.sort(np.abs(self._left_out_scores - self.truth), axis=0)
-        rank = int(np.ceil(COVERAGE * (len(errors) + 1) - 1e-9))
-        return errors[rank - 1] if rank <= len(errors) else np.maximum(errors[-1], bound)
+        return conformal_bound(np.abs(self._left_out_scores - self.truth), len(self.truth), bound)
 
     @property
     def left_out(self) -> Prediction:
@@ -175,11 +174,8 @@ class Posterior:
         )
 
     def _numbered(self, rows: np.ndarray) -> np.ndarray:
-        labels = [self.labels[row] for row in rows.tolist()]
-        if self.classes is None:
-            return np.array(labels, dtype=float).reshape(len(rows), self.width)
-        numbers = {label: number for number, label in enumerate(self.classes.tolist())}
-        return np.array([numbers[label] for label in labels], dtype=int)
+        numbers = as_numbers([self.labels[row] for row in rows.tolist()], self.classes)
+        return numbers.reshape(len(rows), self.width) if self.classes is None else numbers
 
     def _embedded(self, rows: np.ndarray) -> Embedding:
         committee = self.committee

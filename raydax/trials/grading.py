@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,12 @@ def truth_of(
         return None
     if classes is None:
         return Truth(target.labels[drawn], known)
+    return Truth(as_numbers(target.labels.tolist(), classes)[drawn], known)
+
+
+def as_numbers(labels: Sequence[Any], classes: np.ndarray | None) -> np.ndarray:
+    """Outputs (n, outputs) as they are; or the numbers (n,) that labels have among `classes`."""
+    if classes is None:
+        return np.array(labels, dtype=float)
     numbers = {label: number for number, label in enumerate(classes.tolist())}
-    values = np.array([numbers.get(label, UNSEEN_CLASS) for label in target.labels.tolist()])
-    return Truth(values[drawn], known)
+    return np.array([numbers.get(label, UNSEEN_CLASS) for label in labels], dtype=int)

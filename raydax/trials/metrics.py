@@ -32,6 +32,12 @@ class Answers(NamedTuple):
     weights: np.ndarray | None = None
     rare: int = 1
 
+    def joined(self, *others: "Answers") -> "Answers":
+        """With their rows after its own, and no weights."""
+        fields = zip(*(answers[:3] for answers in (self, *others)), strict=True)
+        arrays = [None if field[0] is None else np.concatenate(field) for field in fields]
+        return Answers(*arrays, None, self.rare)  # type: ignore[arg-type, call-arg]
+
     def take(self, rows: np.ndarray) -> "Answers":
         return Answers(*(v[rows] if isinstance(v, np.ndarray) else v for v in self))  # type: ignore[arg-type]
 

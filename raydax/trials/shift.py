@@ -96,10 +96,13 @@ def offset_fit(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> fl
     return float(clearly * as_wide(spread))
 
 
-def sampled(source: np.ndarray, target: np.ndarray, views: Views, rows: int) -> list[np.ndarray]:
+def sampled(
+    source: np.ndarray, target: np.ndarray, views: Views, rows: int
+) -> tuple[np.ndarray, np.ndarray]:
     """So many rows of each domain, with the features in which trials compare them."""
     spans = compared(views, source.shape[1])
-    return [take_columns(X[spread_rows(len(X), rows)], spans) for X in (source, target)]
+    Xs, Xt = (take_columns(X[spread_rows(len(X), rows)], spans) for X in (source, target))
+    return Xs, Xt
 
 
 def lies_among(source: np.ndarray, target: np.ndarray, views: Views = ()) -> bool:

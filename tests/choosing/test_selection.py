@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from raydax.choosing.agreement import combine
 from raydax.choosing.selection import choose
-from raydax.choosing.voting import combine
 from raydax.trials.records import Trial
 
 LABELS = np.arange(300) % 3

@@ -135,10 +135,10 @@ def test_a_stored_choice_stands_until_trials_are_added(version, search, tmp_path
     out, file = copied(version, "own", tmp_path), "batches/auto/0/choice.npz"
     search(*arrays(), trials=8)
     covered, choice = read_choice(out / file)
-    planted = replace(choice, best=5, members=(5, 2), weights=(0.75, 0.25))
+    planted = replace(choice, best=5, members=(5, 2))
     write_choice(out / file, covered, planted)
     ensemble = Folder(out).read().outcomes[0].selections["ensemble"]
-    assert (ensemble.members, ensemble.weights) == ((5, 2), (0.75, 0.25))
+    assert ensemble.members == (5, 2)
     search(*arrays(), trials=9)
     assert list(choices(out)[0].scores) == list(range(9))
     (out / file).unlink()
