@@ -190,19 +190,6 @@ def table_of_arrays(features: Any, labels: Any, suffix: str, options: ReadOption
     return replace(rows, carried=label_columns(labels, len(rows), f"y{suffix}"))
 
 
-def load_arrays(
-    X: Any,
-    y: Any,
-    X_target: Any,
-    y_target: Any = None,
-    options: ReadOptions | None = None,
-    **by_row: Any,
-) -> OwnData:
-    """From arrays, sparse matrices, lists or data frames."""
-    sources = sources_of_arrays(X, y, options := options or ReadOptions(), **by_row)
-    return sources.with_target(table_of_arrays(X_target, y_target, "_target", options))
-
-
 def read_new_rows(
     path: Any, encoder: TableEncoder, options: ReadOptions, remarks: Remarks | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:

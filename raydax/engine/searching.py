@@ -16,6 +16,7 @@ from raydax.engine.studies.failures import machine_failed
 from raydax.engine.studies.study import Study
 from raydax.engine.user_code import OwnCode
 from raydax.errors import InputError, is_disk_fault
+from raydax.io.table import first_few
 from raydax.spec.job import Job
 
 # Each open run holds a lock, and so a file descriptor.
@@ -210,8 +211,7 @@ def _fitting(run: Run, watcher: Watcher) -> Iterator[None]:
 def _shortfalls(studies: list[Study]) -> Iterator[str]:
     if any(study.done < study.planned * len(study.lanes) for study in studies):
         empty = [study.name for study in studies if not study.done]
-        more = f" and {len(empty) - 3} more" if len(empty) > 3 else ""
-        none = f", and left no time for a trial of {', '.join(empty[:3])}{more}" if empty else ""
+        none = f", and left no time for a trial of {first_few(empty, 3)}" if empty else ""
         yield f"--time-limit ended the trials early{none}. The same command goes on from here."
     trials = (trial for study in studies for lane in study.lanes for trial in lane.trials.values())
     if count := sum(map(machine_failed, trials)):

@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 from typing import Any
 
-from raydax.migrate.manifests import SKIPPED
+from raydax.migrate.folders import SKIPPED
 
 # By class, what an object that lacks an attribute behaved as. An argument of the constructor needs
 # an entry only where its default is not that.

@@ -16,7 +16,7 @@ from raydax.io.writing import first_formula, print_csv, write_table
 from raydax.predict import load_model
 from raydax.spec.locations import check_uploaded, lasting, search_folder, under_a_job
 from raydax.spec.reading import ReadOptions
-from raydax.store.manifest_file import read_manifest
+from raydax.store.manifest import read_manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import AUDITS, LOCK, MANIFEST, PRIVATE, RECORDS, TAUGHT_LABELS
 from raydax.store.targets import Targets

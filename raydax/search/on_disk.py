@@ -23,8 +23,7 @@ from raydax.search.outputs import Outputs, write_outputs
 from raydax.spec.locations import SQLITE, lasting_tracking_uri
 from raydax.store import bundle, teaching
 from raydax.store.folder import Folder
-from raydax.store.manifest import Manifest, Stop, continued, first_difference
-from raydax.store.manifest_file import is_intact
+from raydax.store.manifest import Manifest, Stop, continued, first_difference, is_intact
 from raydax.store.owned import OUTPUTS, When
 from raydax.store.targets import Targets, check_names
 from raydax.teaching.answers import Labels

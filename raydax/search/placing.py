@@ -13,8 +13,7 @@ from raydax.spec.conventions import CURRENT, Conventions
 from raydax.spec.job import Job
 from raydax.spec.locations import lasting
 from raydax.store.folder import Folder
-from raydax.store.manifest import OWN_FILES, Manifest, first_difference
-from raydax.store.manifest_file import read_manifest
+from raydax.store.manifest import OWN_FILES, Manifest, first_difference, read_manifest
 from raydax.store.targets import TARGETS, Targets, check_names, listed_name, stored_name
 
 

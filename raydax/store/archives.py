@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from raydax.choosing.selection import Choice
 from raydax.io.writing import atomic_write
-from raydax.migrate.archives import is_whole_without_seal
+from raydax.migrate.folders import is_whole_without_seal
 from raydax.trials.grading import Truth
 from raydax.trials.pair import Pair
 from raydax.trials.records import Trial

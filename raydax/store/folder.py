@@ -17,9 +17,9 @@ from raydax.choosing.selection import Choice, choose
 from raydax.errors import InputError
 from raydax.io.table import first_few
 from raydax.migrate.choices import old_choice
-from raydax.store import archives, manifest_file, teaching
+from raydax.store import archives, teaching
 from raydax.store.archives import BATCH_SIZE, batch_name
-from raydax.store.manifest import Manifest
+from raydax.store.manifest import Manifest, is_intact, read_manifest, write_manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import AUDITS, LOCK, MANIFEST, OUTPUTS, RECORDS, TAUGHT_LABELS, is_record
 from raydax.teaching.answers import TaughtSelection, without_rows
@@ -84,7 +84,7 @@ class Folder(OwnFiles):
 
     def stored_manifest(self) -> Manifest | None:
         """None for a folder that a new search may use."""
-        manifest = manifest_file.read_manifest(self.path)
+        manifest = read_manifest(self.path)
         if manifest is None:
             if self.ledger.path.exists():
                 self.ledger.start(empty=True)
@@ -98,14 +98,14 @@ class Folder(OwnFiles):
         return manifest
 
     def manifest(self) -> Manifest:
-        manifest = manifest_file.read_manifest(self.path)
+        manifest = read_manifest(self.path)
         if manifest is None:
             raise InputError(f"{self.path} holds no search; give the --out folder of one")
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
         self.ledger.start()
-        if kept := manifest_file.write_manifest(self.path, manifest):
+        if kept := write_manifest(self.path, manifest):
             self._tell_kept(MANIFEST, kept)
 
     @contextmanager
@@ -204,7 +204,7 @@ class Folder(OwnFiles):
 
     def _damage(self, lost: list[str]) -> list[str]:
         warnings = []
-        if not manifest_file.is_intact(self.path):
+        if not is_intact(self.path):
             warnings.append(
                 f"{MANIFEST} is damaged or missing, and was recovered for this report. Run the "
                 "search's command again to mend it."

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from raydax.errors import InputError
 from raydax.io import writing
 from raydax.store import unlisted
-from raydax.store.manifest_file import is_intact
+from raydax.store.manifest import is_intact
 from raydax.store.owned import (
     AUDITS,
     MANIFEST,

@@ -16,8 +16,7 @@ from pydantic import BaseModel
 from raydax.errors import InputError, unknown_name
 from raydax.io.formats import stem_of
 from raydax.io.writing import atomic_write
-from raydax.store.manifest import Manifest
-from raydax.store.manifest_file import read_manifest
+from raydax.store.manifest import Manifest, read_manifest
 from raydax.store.own_files import OwnFiles
 from raydax.store.owned import MANIFEST, PRIVATE, RANKING_PAGE
 

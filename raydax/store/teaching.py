@@ -20,8 +20,7 @@ from raydax.assessment.draws import AuditRecord
 from raydax.errors import InputError
 from raydax.io.writing import atomic_write
 from raydax.store.archives import read_archive, read_pair, write_archive
-from raydax.store.manifest import Manifest
-from raydax.store.manifest_file import read_manifest
+from raydax.store.manifest import Manifest, read_manifest
 from raydax.store.owned import AUDITS, PRIVATE, TAUGHT_LABELS
 from raydax.teaching.answers import NO_ROWS, Labels, TaughtSelection, digest_of
 from raydax.teaching.correction import Correction

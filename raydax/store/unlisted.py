@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from raydax.io.writing import is_formula
-from raydax.store.manifest_file import read_manifest
+from raydax.store.manifest import read_manifest
 from raydax.store.owned import MANIFEST, MODEL_WHEEL, RECORDS, is_record
 
 _SIGNS = {

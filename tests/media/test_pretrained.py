@@ -16,12 +16,12 @@ import pytest
 from PIL import Image
 
 from raydax import AutoAdapter
-from raydax.data.own import load_arrays
 from raydax.errors import InputError
 from raydax.features.media import IMAGE_MODEL, TEXT_MODEL
 from raydax.predict import load_model
 from raydax.spec.reading import ReadOptions
 from tests.cluster.conftest import make_project, project, proxy  # noqa: F401
+from tests.data.tables import load_arrays
 from tests.manual.reader import Reader
 
 pytestmark = pytest.mark.usefixtures("extras")

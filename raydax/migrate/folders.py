@@ -1,5 +1,7 @@
-"""search.yaml of formats 1 and 2."""
+"""The search.yaml of formats 1 and 2, and the .npz files of format 1."""
 
+import io
+import zipfile
 from typing import Any
 
 # The steps of reading that came after each format.
@@ -39,3 +41,15 @@ def lifted_manifest(content: dict[str, Any]) -> dict[str, Any]:
         "prunes": False,
     }
     return kept | {"format": 3, "conventions": conventions}
+
+
+def is_whole_without_seal(content: bytes) -> bool:
+    """Whether an .npz of format 1, which had no digest as its zip's comment, is whole.
+
+    It must end as a zip without a comment does, and have the members that its end counts.
+    """
+    end = content[-22:]
+    if not (end.startswith(b"PK\5\6") and end.endswith(b"\0\0")):
+        return False
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return len(set(archive.namelist())) == int.from_bytes(end[10:12], "little")
