@@ -227,10 +227,8 @@ def _grades(
     predicted, kept = sampled, shared
     if shared.sum() < len(rows):
         rows = rows[spread_rows(len(rows), GRADED_ROWS)]
-        predicted, kept = (
-            model.predicted(target.features[rows], unknown[rows]),
-            np.ones(len(rows), bool),
-        )
+        predicted = model.predicted(target.features[rows], unknown[rows])
+        kept = np.ones(len(rows), bool)
         ours = answers(rows, predicted, kept)
     half_widths = None if predicted.half_widths is None else predicted.half_widths[kept]
     return ours, graded(pair.metric, ours, _names(model, predicted), half_widths) | compared

@@ -305,10 +305,8 @@ class Layout:
 
     def _score_key(self, method: str) -> str:
         """Each objective has a scale of its own, so any but the first method's is named."""
-        first, objective = (
-            next(iter(self._manifest.methods.values())),
-            self._manifest.methods[method].objective,
-        )
+        first = next(iter(self._manifest.methods.values()))
+        objective = self._manifest.methods[method].objective
         return "score" if objective == first.objective else as_key(f"score_{objective}")
 
     def _selection_key(self, selection: str) -> str:

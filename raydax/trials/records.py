@@ -10,12 +10,10 @@ from raydax.trials.calibration import unpacked
 # The objective's value on the first of several draws, and the reason of a trial that ended there.
 FIRST_DRAW, PRUNED = "first-draw", "pruned: its first draw was among the study's worst"
 # Facts about the pair. Every trial's record carries them, so that choosing needs no data.
-OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT = (
-    "overlap",
-    "scaled-overlap",
-    "share-gap",
-    "offset-fit",
-)
+OVERLAP = "overlap"
+SCALED_OVERLAP = "scaled-overlap"
+SHARE_GAP = "share-gap"
+OFFSET_FIT = "offset-fit"
 STANDARDS, STANDARDS_GAP = "standards", "standards-gap"
 SPECTRA = "spectra"
 FACTS = OVERLAP, SCALED_OVERLAP, SHARE_GAP, OFFSET_FIT, STANDARDS_GAP, SPECTRA
