@@ -58,7 +58,8 @@ def make_project(tmp_path_factory, proxy):
             "no_proxy": "127.0.0.1,localhost",
             "OMP_NUM_THREADS": "1",
             "OPENBLAS_NUM_THREADS": "1",
-            # A new HOME would otherwise make each project build a font cache.
+            # A new HOME would otherwise make each project fill the caches of fonts and of MLflow.
+            "XDG_CACHE_HOME": str(tmp_path_factory.getbasetemp() / "cache"),
             "MPLCONFIGDIR": str(tmp_path_factory.getbasetemp() / "matplotlib"),
         }
         project = Project(root, inherited | settings)
@@ -80,7 +81,7 @@ def project(make_project):
 def reference(make_project):
     """The job's trials from an unbroken search without Ray."""
     for project in make_project():
-        project.search("--workers", 0).ends()
+        project.search_here("job.yaml", workers=0)
         trials = project.trials()
     assert [trial["state"] for trial in trials] == ["complete"] * 80
     return trials

@@ -13,7 +13,10 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+import pytest
 import yaml
+
+import raydax.search
 
 PATIENCE = 300
 SEARCH = (sys.executable, "-m", "raydax.search")
@@ -136,6 +139,19 @@ class Project:
 
     def search(self, *options):
         return self.start(*SEARCH, "job.yaml", *options)
+
+    def search_here(self, *job, **options):
+        """With this process as the driver, which spares a new one's imports."""
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in self.environment.items():
+                patch.setenv(name, value)
+            patch.chdir(self.folder)
+            patch.syspath_prepend(self.folder)
+            try:
+                raydax.search.run(*job, **options)
+            finally:  # each project has a gate of its own
+                for module in self.folder.glob("*.py"):
+                    sys.modules.pop(module.stem, None)
 
     def head(self):
         """Start a head with one CPU on loopback. Returns it, and its and Ray Client's addresses."""

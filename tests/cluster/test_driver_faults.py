@@ -40,7 +40,7 @@ def test_kill_9_loses_nothing_and_leaves_nothing(project, reference):
     kept = project.batches()
     project.release()
 
-    project.search(*TRACKED, "--workers", 0).ends()
+    project.search_here("job.yaml", workers=0, track="studies")
     assert project.trials() == reference
     assert kept.items() < project.batches().items()
     names = [name for name, _ in project.runs()]

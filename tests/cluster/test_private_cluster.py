@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from raydax.engine.cluster import scheduler
+
 FAULTY = """
 sampler: grid
 parameters:
@@ -56,10 +58,13 @@ def test_workers_stay_on_this_machine_and_their_faults_change_no_trial(project, 
     assert all(" of 80 trials, " in line or "run again" in line for line in progress), output
 
 
-def test_trials_that_hang_or_crash_fail_alone_and_with_the_reason(project):
+def test_trials_that_hang_or_crash_fail_alone_and_with_the_reason(project, monkeypatch, capfd):
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", (0, 0, 0))
     (project.folder / "faulty.yaml").write_text(FAULTY)
-    options = ("--methods", "faulty.yaml,none", "--pairs", "blur:bold", "--trials", 5)
-    output = project.search(*options, "--workers", 2, "--trial-timeout", 2).ends()
+    options = {"methods": "faulty.yaml,none", "pairs": "blur:bold", "trials": 5}
+    project.search_here("job.yaml", **options, workers=2, trial_timeout=2)
+    output = "".join(capfd.readouterr())
+    assert "Traceback" not in output
 
     trials = project.trials()
     assert {t["state"] for t in trials if t["method"] == "none"} == {"complete"}

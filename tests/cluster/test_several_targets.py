@@ -1,11 +1,12 @@
 """Several sources and targets of the user's own, whose final fits are the workers'."""
 
+import os
+
 import pandas as pd
 
 FIELDS = ("north", "west")
-SOURCES = ("--source", "lab.csv", "--source", "garden.csv", "--label", "species", "--id", "sample")
-SEARCH = ("python", "-m", "raydax.search", *SOURCES, "--methods", "probe.yaml", "--trials", 2)
-SEARCH += ("--track", "off")
+JOB = {"source": ["lab.csv", "garden.csv"], "label": "species", "id": "sample"}
+JOB |= {"methods": "probe.yaml", "trials": 2, "track": "off"}
 
 
 def test_a_worker_gives_each_target_what_it_would_get_alone(project, plants):
@@ -16,14 +17,12 @@ def test_a_worker_gives_each_target_what_it_would_get_alone(project, plants):
     for name, table in tables.items():
         table.to_csv(project.folder / f"{name}.csv", index=False)
     out = project.folder / "plants"
-    targets = [word for name in FIELDS for word in ("--target", f"{name}.csv")]
 
-    search = project.start(*SEARCH, *targets, "--out", "plants", "--workers", 1)
-    search.ends()
-    assert search.process.pid not in {worker for worker, _ in project.fits()}
+    project.search_here(**JOB, target=[f"{name}.csv" for name in FIELDS], out=out, workers=1)
+    assert os.getpid() not in {worker for worker, _ in project.fits()}
     assert sorted(pd.read_csv(out / "targets.csv").target) == list(FIELDS)
 
-    project.start(*SEARCH, "--target", "west.csv", "--out", "alone", "--workers", 0).ends()
+    project.search_here(**JOB, target="west.csv", out="alone", workers=0)
     for name in ("predictions.csv", "summary.json"):
         expected = (project.folder / "alone" / name).read_text()
         assert (out / "targets/west" / name).read_text() == expected
