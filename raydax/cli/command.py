@@ -58,7 +58,9 @@ class _Command(TyperCommand):
             usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
             if record := parameter.get_help_record(ctx):
                 title = getattr(parameter, "rich_help_panel", None) or usual
-                groups.setdefault(title, []).append(record)
+                # Typer would add an argument's Python type to its name.
+                name = parameter.metavar if usual == "Arguments" else None
+                groups.setdefault(title, []).append((name or record[0], record[1]))
         for title, records in groups.items():
             with formatter.section(title):
                 formatter.write_dl(records, col_max=22)
