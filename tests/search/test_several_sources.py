@@ -232,7 +232,7 @@ def test_quantities_and_the_targets_labels(search):
         return table.assign(y=2 * (table.p - offset) - table.q)
 
     sources, target = {"a": measured(0, 0), "b": measured(1, 5)}, measured(2, -4)
-    run = functools.partial(search, source=sources, label="y", task="regression")
+    run = functools.partial(search, source=sources, label="y", task="regression", trials=12)
     first = run(target=target)
     second = run(target=shuffled(target), out=first.out.with_name("other"))
     assert np.abs(first.predictions.prediction - target.y).mean() < 0.25 * target.y.std()
