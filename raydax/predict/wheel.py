@@ -73,7 +73,7 @@ def wheel_for(model: "Model", types: Iterable[str]) -> Wheel:
 @functools.cache
 def _our_files() -> dict[str, Path]:
     """As the project's own wheel has them."""
-    files = {}
+    files: dict[str, Path] = {}
     folders = {"raydax": Path(raydax.__file__).parent, "raydax/spec/search_spaces": space.FOLDER}
     for place, folder in folders.items():
         found = (file for file in folder.rglob("[!.]*.*") if "__pycache__" not in file.parts)
