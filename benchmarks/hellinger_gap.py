@@ -41,8 +41,8 @@ def changed(source: Domain, target: Domain) -> Iterator[tuple[str, float, float]
         for name, (scaling, setting) in CHANGES.items():
             scaled = adapted(Scaler(*scaling), (source.features, target.features))
             Zs, Zt = adapted(SIE(**setting), scaled)
-            accuracy = RBFSVM(one_vs_rest=True).fit(Zs, source.labels).score(Zt, target.labels)
-            yield name, 100 * accuracy, 100 * squared_hellinger_distance(Zs, Zt)
+            hits = RBFSVM(one_vs_rest=True).fit(Zs, source.labels).predict(Zt) == target.labels
+            yield name, 100 * hits.mean(), 100 * squared_hellinger_distance(Zs, Zt)
 
 
 def hellinger_gap(folders: Folders) -> Iterator[pd.DataFrame]:
