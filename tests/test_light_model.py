@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import tomllib
+import zipfile
 from collections import defaultdict
 from importlib import metadata
 from pathlib import Path
@@ -170,3 +171,36 @@ def test_a_new_wheel_replaces_the_earlier_one_and_no_other(monkeypatch, search, 
         (wheel,) = (tmp_path / folder).glob("raydax-*.whl")
         assert wheel.name.startswith("raydax-7.1+")
     assert len(list(tmp_path.glob("saved/*.whl"))) == 2
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_wheel_holds_only_the_modules_that_the_model_imports(by_name, monkeypatch, tmp_path):
+    """Where a module is imported by a computed name, any in its package may be needed."""
+    fetch = "from importlib import import_module\nFACTOR = import_module('ours.factors').FACTOR"
+    for name, text in {
+        "ours/__init__.py": "",
+        "ours/models/scaling.py": (fetch if by_name else "from ..factors import FACTOR")
+        + ADAPTER.format("FACTOR"),
+        "ours/factors.py": "from our_units import FACTOR",
+        "our_units.py": "FACTOR = 2",
+        "ours/upload.py": "import pytest, our_passwords",
+        "our_passwords.py": "DATABASE = 'secret'",
+        "ours/.history/factors.py": "",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    X, y, Xt = arrays()
+    try:
+        fitted = AutoAdapter("ours.models.scaling:Scaled", trials=1).fit(X, y, X_target=Xt)
+        fitted.save(tmp_path / "saved")
+    finally:
+        for name in [name for name in sys.modules if name.startswith(("ours", "our_"))]:
+            del sys.modules[name]
+    with zipfile.ZipFile(*tmp_path.glob("saved/*.whl")) as wheel:
+        names = {name for name in wheel.namelist() if name.endswith(".py")}
+        about = wheel.read(*(name for name in wheel.namelist() if name.endswith("/METADATA")))
+    needed = {"ours/__init__.py", "ours/models/scaling.py", "ours/factors.py", "our_units.py"}
+    others = {"ours/upload.py", "our_passwords.py"} if by_name else set()
+    assert {name for name in names if not name.startswith("raydax/")} == needed | others
+    assert (b"Requires-Dist: pytest" in about) == by_name

@@ -1,8 +1,9 @@
 """The wheel beside a saved model, which pip installs and MLflow imports from.
 
-It holds raydax and the user's own modules, and requires only what predicts. raydax travels with
-the model because an index's package of that name would be a stranger's. A build backend needs a
-checkout, which an installed raydax lacks, so the few files of the wheel format are written here.
+It holds raydax and those of the user's modules that the model imports, and requires only what
+predicts. raydax travels with the model because an index's package of that name would be a
+stranger's. A build backend needs a checkout, which an installed raydax lacks, so the few files of
+the wheel format are written here.
 """
 
 import base64
@@ -10,6 +11,7 @@ import contextlib
 import functools
 import hashlib
 import io
+import re
 import site
 import sys
 import zipfile
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 _PROVIDED = {"raydax", "numpy", "scipy", "sklearn", "__main__", *sys.stdlib_module_names}
 # A pretrained model itself is fetched by its name and revision.
 _FOR_NETWORKS = ("pillow", "torch", "tqdm", "transformers")
+_IMPORTS_BY_NAME = re.compile(rb"\b(import_module|__import__|lazy_loader)\b")
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,13 @@ class Wheel:
 
 def wheel_for(model: "Model", types: Iterable[str]) -> Wheel:
     """`types` are the model's `foreign_types`. The same code gives the same name and bytes."""
-    listed, carried = _sorted_modules({name.partition(".")[0] for name in types})
+    listed, carried = _needed_by(types)
     lines = resources.files(__package__).joinpath("requirements.txt").read_text().splitlines()
     listed.update(line for line in lines if not line.startswith("#"))
     if {name for raw, _ in model.encoder.embedded for name in raw.model_names} - {TFIDF}:
         listed.update(_FOR_NETWORKS)
     requirements = list(map(pinned, sorted(listed)))
-    paths = _our_files() | {n: file for module in carried for n, file in _sources(module).items()}
+    paths = _our_files() | carried
     files = {name: paths[name].read_bytes() for name in sorted(paths)}
     record = "".join(_record_line(name, data) for name, data in files.items())
 
@@ -73,12 +76,18 @@ def wheel_for(model: "Model", types: Iterable[str]) -> Wheel:
 @functools.cache
 def _our_files() -> dict[str, Path]:
     """As the project's own wheel has them."""
-    files: dict[str, Path] = {}
-    folders = {"raydax": Path(raydax.__file__).parent, "raydax/spec/search_spaces": space.FOLDER}
-    for place, folder in folders.items():
-        found = (file for file in folder.rglob("[!.]*.*") if "__pycache__" not in file.parts)
-        files |= {f"{place}/{file.relative_to(folder).as_posix()}": file for file in found}
-    return files
+    spaces = {f"raydax/spec/search_spaces/{f.name}": f for f in space.FOLDER.glob("[!.]*.yaml")}
+    return _files_in(Path(raydax.__file__).parent, "*.*") | spaces
+
+
+def _files_in(folder: Path, pattern: str) -> dict[str, Path]:
+    """By their paths in a zip file, without hidden ones and caches."""
+    found = {file.relative_to(folder.parent): file for file in folder.rglob(pattern)}
+    return {
+        name.as_posix(): file
+        for name, file in found.items()
+        if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
 
 
 def _record_line(name: str, data: bytes) -> str:
@@ -86,21 +95,35 @@ def _record_line(name: str, data: bytes) -> str:
     return f'"{name}",sha256={digest},{len(data)}\n'
 
 
-def _sorted_modules(modules: set[str]) -> tuple[set[str], set[str]]:
-    """The distributions to list, and the user's modules to carry, with all that those import."""
+def _needed_by(types: Iterable[str]) -> tuple[set[str], dict[str, Path]]:
+    """The distributions to list, and the user's files to carry, with all that those import.
+
+    The rest of a user's package stays behind: it may hold passwords, or need other libraries.
+    """
     listed: set[str] = set()
-    carried: set[str] = set()
-    seen, due = set(_PROVIDED), modules - _PROVIDED
-    providers = metadata.packages_distributions() if due else {}
-    while due:
-        seen.add(module := due.pop())
-        names = providers.get(module, [])
+    carried: dict[str, Path] = {}
+    providers = functools.cache(metadata.packages_distributions)
+
+    @functools.cache
+    def own_files(top: str) -> dict[str, Path]:
+        if top in _PROVIDED:
+            return {}
+        names = providers().get(top, [])
         if names and all(_is_installable(metadata.distribution(name)) for name in names):
             listed.update(name.lower() for name in names)
-        else:
-            carried.add(module)
-            sources = (file.read_bytes() for file in _sources(module).values())
-            due |= {name.partition(".")[0] for text in sources for name in imports_in(text)} - seen
+            return {}
+        return _sources(top)
+
+    seen, due = {""}, set(types)
+    while due := due - seen:
+        seen.add(module := due.pop())
+        due.add(module.rpartition(".")[0])
+        files, stem = own_files(module.partition(".")[0]), module.replace(".", "/")
+        for name in files.keys() & {f"{stem}.py", f"{stem}/__init__.py"}:
+            source = carried.setdefault(name, files[name]).read_bytes()
+            due.update(imports_in(source, name.rpartition("/")[0].replace("/", ".")))
+            if _IMPORTS_BY_NAME.search(source):  # so any of its package may be needed
+                due.update(other.removesuffix(".py").replace("/", ".") for other in files)
     return listed, carried
 
 
@@ -129,13 +152,12 @@ def _sources(module: str) -> dict[str, Path]:
         spec = util.find_spec(module)
     except ValueError:  # it was made in memory
         spec = None
-    roots = map(Path, spec.submodule_search_locations or [str(spec.origin)]) if spec else ()
-    return {
-        file.relative_to(root.parent).as_posix(): file
-        for root in roots
-        for file in ([root] if root.is_file() else root.rglob("*.py"))
-        if file.suffix == ".py" and file.is_file()
-    }
+    if spec is None:
+        return {}
+    if (folders := spec.submodule_search_locations) is None:
+        file = Path(str(spec.origin))
+        return {file.name: file} if file.suffix == ".py" and file.is_file() else {}
+    return {n: file for folder in folders for n, file in _files_in(Path(folder), "*.py").items()}
 
 
 @functools.lru_cache(1)  # for all targets, and each time that labels are taught
