@@ -67,7 +67,8 @@ def ids_as_typed(ids: Column | None) -> np.ndarray | None:
     if not ids.is_text and ids.cells.dtype.kind in "iu":
         return np.array(ids.cells)
     texts, codes = ids.distinct()
-    return np.array(texts)[codes]
+    # As objects, or every row would take the room of the longest. Some exports pad with NULs.
+    return np.array([text.rstrip("\0") for text in texts], object)[codes]
 
 
 def numbered_by(table: Table, name: str, role: str) -> tuple[np.ndarray, np.ndarray]:

@@ -48,7 +48,8 @@ def groups_of_copies(
     if ids is not None:
         texts, codes = category_cells(ids, ())
         # Rows without an id are each by themselves.
-        codes = np.where(np.array(texts)[codes] == "", -1 - np.arange(len(codes)), codes)
+        empty = np.array([not text for text in texts])[codes]
+        codes = np.where(empty, -1 - np.arange(len(codes)), codes)
         found[ids.name, "have the id of another"] = codes + (
             0 if sources is None else 2 * len(codes) * sources
         )

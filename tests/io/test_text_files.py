@@ -1,5 +1,7 @@
 """Tables as people save them give the clean file's result, or a message."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -223,6 +225,19 @@ def test_a_cell_may_hold_a_long_document(tmp_path):
     document = "A line, of text.\n" * 10_000
     (path := tmp_path / "a.csv").write_text(f'text,kind\n"{document}",a\nshort,b\n')
     assert read_file(path, ReadOptions(label=["kind"])).columns[0].text_at(0) == document
+
+
+def test_one_long_id_takes_no_room_in_the_other_rows(load):
+    ids = ["x" * 50_000, *(f"p{n}" for n in range(999))]
+    rows = "".join(f"{name},{n % 7},{'ab'[n % 2]}\n" for n, name in enumerate(ids))
+    tracemalloc.start()
+    try:
+        own = load(f"id,x,kind\n{rows}")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert own.ids.tolist() == ids
+    assert peak < 50e6  # at one width, the ids would take 200 MB
 
 
 @pytest.mark.parametrize("place", [0, 300])
