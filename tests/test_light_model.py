@@ -172,6 +172,12 @@ def test_a_new_wheel_replaces_the_earlier_one_and_no_other(monkeypatch, search, 
         assert wheel.name.startswith("raydax-7.1+")
     assert len(list(tmp_path.glob("saved/*.whl"))) == 2
 
+    another = tmp_path / "wheels" / wheel.name.replace("7.1", "6.0")
+    another.parent.mkdir()
+    another.touch()
+    fitted.save(another.parent)
+    assert another.exists()
+
 
 @pytest.mark.parametrize("by_name", [False, True])
 def test_a_wheel_holds_only_the_modules_that_the_model_imports(by_name, monkeypatch, tmp_path):

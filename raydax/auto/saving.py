@@ -31,11 +31,12 @@ def save_beside_other_files(model: Model, folder: Path) -> None:
     for file in (folder / MODEL_FILE, folder / DESCRIPTION_FILE):
         if os.path.lexists(file) and not _is_ours(file):
             raise InputError(f"{file} is no part of a raydax model. Move it, or save elsewhere.")
+    replaced = set(folder.glob(MODEL_WHEEL)) if (folder / MODEL_FILE).exists() else set()
     try:
         save_model(model, folder)
         wheel = wheel_for(model, foreign_types(folder))
         atomic_write(folder / wheel.name, wheel.content)
-        for earlier in set(folder.glob(MODEL_WHEEL)) - {folder / wheel.name}:
+        for earlier in replaced - {folder / wheel.name}:
             earlier.unlink()
     except OSError as error:
         raise InputError(f"the model cannot be saved in {folder}: {error.strerror}") from error

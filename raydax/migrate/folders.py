@@ -1,9 +1,11 @@
-"""The search.yaml of formats 1 and 2, and the .npz files of format 1."""
+"""The search.yaml of formats 1 and 2, their zipped code, and the .npz files of format 1."""
 
 import io
 import zipfile
 from typing import Any
 
+# In a model's folder, what the wheel replaces.
+ZIPPED_CODE = "code/packages.zip"
 # The steps of reading that came after each format.
 _AFTER_2 = (
     "dates",

@@ -60,7 +60,7 @@ def wheel_for(model: "Model", types: Iterable[str]) -> Wheel:
     digest = hashlib.sha256(f"{record}{requirements}".encode()).hexdigest()
     version = f"{raydax.__version__}+model.x{digest[:8]}"
     info, tag = f"raydax-{version}.dist-info", "py3-none-any"
-    about = ["Metadata-Version: 2.1", "Name: raydax", f"Version: {version}", "License: MIT"]
+    about = ["Metadata-Version: 2.1", "Name: raydax", f"Version: {version}"]
     about += ["Requires-Python: >=3.11", *(f"Requires-Dist: {line}" for line in requirements)]
     for name, lines in {
         "METADATA": about,

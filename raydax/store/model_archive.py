@@ -6,7 +6,6 @@ A node names its type, and the skops loader that makes it. Nodes with one `__id_
 import importlib
 import io
 import json
-import sys
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,20 +25,11 @@ OUR_NAME = "raydax"
 FREE_BYTES = 256 * 2**20
 MAX_GROWTH = 50
 SCHEMA_GROWTH = 8  # from JSON text to Python's objects
-_TORCH_BRIDGE = "sklearn.externals.array_api_compat.torch"
 
 
 def _skops() -> ModuleType:
     """It imports every estimator of scikit-learn, which a search with no model can do without."""
-    if "skops.io" in sys.modules:
-        return importlib.import_module("skops.io")
-    # That walk through scikit-learn would load PyTorch too, and passes over what fails to import.
-    hidden = sys.modules.setdefault(_TORCH_BRIDGE, None) is None  # type: ignore[arg-type]
-    try:
-        return importlib.import_module("skops.io")
-    finally:
-        if hidden:
-            sys.modules.pop(_TORCH_BRIDGE, None)
+    return importlib.import_module("skops.io")
 
 
 def type_name(node: Node) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from raydax.io.writing import is_formula
+from raydax.migrate.folders import ZIPPED_CODE
 from raydax.store.manifest import read_manifest
 from raydax.store.owned import MANIFEST, MODEL_WHEEL, RECORDS, is_record
 
@@ -29,7 +30,7 @@ _COMPANIONS = {
     "model/model.json": ("model.skops",),
     "model/MLmodel": (
         *("requirements.txt", "python_env.yaml", "conda.yaml"),
-        *("code/raydax_pyfunc.py", "code/packages.zip"),
+        *("code/raydax_pyfunc.py", ZIPPED_CODE),
     ),
 }
 MODEL_FILES = {*_COMPANIONS, *(f"model/{n}" for names in _COMPANIONS.values() for n in names)}

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import yaml
 
+from raydax.migrate.folders import ZIPPED_CODE
 from raydax.predict.wheel import pinned, wheel_for
 from raydax.store.folder import Folder
 from raydax.store.model import MODEL_FILE, foreign_types, model_files
@@ -39,7 +40,7 @@ def write_model(folder: Folder, model: "Model", predictions: pd.DataFrame) -> No
     files = {wheel.name: wheel.content} | _environment([pinned("mlflow"), *wheel.requirements])
     whole += [folder.write(f"model/{name}", data) for name, data in files.items()]
     wheels = set(fnmatch.filter(folder.search_outputs(), f"model/{MODEL_WHEEL}"))
-    folder.remove(*wheels - {f"model/{wheel.name}"}, "model/code/packages.zip")  # earlier code
+    folder.remove(*wheels - {f"model/{wheel.name}"}, f"model/{ZIPPED_CODE}")
     # Last, and only over files that are all ours: it is what makes MLflow run them.
     if all(whole):
         folder.write("model/MLmodel", _yaml(_description(model, predictions, types, wheel.name)))

@@ -236,15 +236,3 @@ def test_paths_beside_numbers_through_questions_answers_and_transform(search, al
     asked = ["label", result.out, "--ask", "3", "--output", tmp_path / "questions.html"]
     subprocess.run([sys.executable, "-m", "raydax", *asked], check=True)
     assert (tmp_path / "questions.html").read_text().count("/9j/") >= 3  # JPEG, in base64
-
-
-def test_opening_a_model_of_tables_leaves_pytorch_unloaded_and_usable():
-    script = """
-import sys
-from raydax.predict import load_model
-load_model(sys.argv[1])
-assert "torch" not in sys.modules
-import sklearn.externals.array_api_compat.torch
-"""
-    folder = Path(__file__).parents[1] / "store/formats/2/own"
-    subprocess.run([sys.executable, "-c", script, folder], check=True)
