@@ -76,9 +76,9 @@ def warn(text: str) -> None:
 
 
 def did_you_mean(name: object, valid: Iterable[str]) -> str:
-    """A sentence that suggests the nearest valid name, after a space; empty if there is none."""
+    """A sentence that suggests the nearest valid name, after a space; empty if none is near."""
     names = {known.casefold(): known for known in valid}
-    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.0)
+    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5)
     return f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
 
 

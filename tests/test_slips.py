@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from raydax.errors import InputError
+from raydax.errors import InputError, unknown_name
 from raydax.spec import objectives
 from raydax.trials.scores import label_free
 
@@ -38,6 +38,7 @@ SLIPS = {
     "predict field.csv run": "Give the folder first: run field.csv",
     "audit field.csv run": "Give the folder first: run field.csv",
     f"{SEARCH} --methods Halved": "as in mine:Halved.",
+    f"{SEARCH} --standards lab.csv field.csv": "--standards a comma between them",
     f"{SEARCH} --methods Other": "as in my_module:Other.",
     f"{SEARCH} --methods mine.py": "as in mine:MyClass.",
     f"{SEARCH} --methods space": "with its extension: space.yaml",
@@ -149,3 +150,7 @@ def test_the_top_rows_alone_refuse_nothing(lab, search, tmp_path):
 def test_the_objectives_that_are_checked_early_are_those_that_trials_have():
     assert [objectives.BLEND, objectives.CONSENSUS, *objectives.SCORES] == label_free(False)
     assert set(label_free(True)) < set(label_free(False))
+
+
+def test_a_name_that_is_like_no_other_gets_no_suggestion():
+    assert "mean" not in str(unknown_name("column", "disease", ["age", "chol", "restecg"]))

@@ -255,7 +255,8 @@ def _of_sources(case: Case) -> Iterator[str]:
 
 _SETTLES = {
     Finding.STRANGERS: "That shows whether the marked rows are of other classes.",
-    Finding.UNKNOWN_CELLS: "That shows what the unknown cells cost. Or fill them in.",
+    Finding.UNKNOWN_CELLS: "That shows what the unknown cells cost. Or fill them in, or search "
+    "again with another --out, and --ignore for their columns.",
     Finding.TWO_READINGS: "That settles whether the difference is real, and corrects the model.",
 }
 

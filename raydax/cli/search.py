@@ -91,7 +91,7 @@ def _job_file(arguments: list[Path]) -> Path | None:
     if strays := [p for p in arguments if p.suffix.lower() in _DATA_SUFFIXES] or arguments[1:]:
         raise InputError(
             f"{strays[0]} follows no option, and only one job file may. Each data file needs its "
-            "own --source or --target."
+            "own --source or --target, and the two of --standards a comma between them."
         )
     return next(iter(arguments), None)
 

@@ -41,7 +41,10 @@ def open_audit(audits: Audits) -> AuditRecord:
             "the rows were drawn for an earlier model: it has since been taught, or searched "
             "further. Draw again for this one. The answers can still be taught."
         )
-    raise InputError("no rows have been drawn for an audit; ask for them first")
+    raise InputError(
+        "no rows have been drawn for an audit. Draw them first, with --ask or ask_audit. Answers "
+        "that are to be taught go to `raydax label` or teach."
+    )
 
 
 def answered(
