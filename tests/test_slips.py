@@ -137,6 +137,7 @@ def test_a_swap_is_noticed_where_the_headers_do_not_show_it(lab, search, tmp_pat
         search(source=blank, target=blank, label="kind")
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_top_rows_alone_refuse_nothing(lab, search, tmp_path):
     """A column without a name is dropped if it is blank, as this one is at the top."""
     lab.insert(0, "", [""] * 80 + ["late"] * 10)

@@ -103,7 +103,9 @@ def _importances(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     trees = ExtraTreesRegressor(
         20, max_features=min(X.shape[1], 40), max_leaf_nodes=24, min_samples_leaf=3, random_state=0
     )
-    return trees.fit(X[rows], Y.squeeze(axis=1) if Y.shape[1] == 1 else Y).feature_importances_
+    trees.fit(X[rows], Y.squeeze(axis=1) if Y.shape[1] == 1 else Y)
+    with np.errstate(invalid="ignore"):  # 0 / 0, where no split explains anything
+        return np.nan_to_num(trees.feature_importances_)
 
 
 def _subspace(source: np.ndarray, target: np.ndarray) -> Profile:
