@@ -16,7 +16,17 @@ import pandas as pd
 from scipy import optimize, special
 
 from benchmarks.page import Folders
-from benchmarks.records import KINDS, WHOLE, Record, auto_space, candidates, recorded, write
+from benchmarks.records import (
+    EVERY,
+    EVERY_NARROW,
+    KINDS,
+    WHOLE,
+    Record,
+    auto_space,
+    candidates,
+    recorded,
+    write,
+)
 from raydax.choosing import blends, ensembles, readings
 from raydax.choosing.agreement import combine
 from raydax.choosing.baselines import is_unadapted
@@ -57,10 +67,13 @@ def in_points(grades: Any, regression: bool) -> np.ndarray:
 
 
 def masses(records: Sequence[Record]) -> np.ndarray:
-    """A set's whole targets count twice its cuts, and each part as its size to the power ¼."""
-    parts = [(record.set, record.family in WHOLE) for record in records]
+    """A set's whole targets count twice its cuts, however many there are of each.
+
+    Its many thinned pairs count apart, or they would drown the few that have all their rows.
+    """
+    parts = [(r.set, r.family in WHOLE, r.family in (EVERY, EVERY_NARROW)) for r in records]
     sizes = Counter(parts)
-    found = np.array([sizes[part] ** -0.75 * (1 + part[1]) for part in parts])
+    found = np.array([(1 + part[1]) / sizes[part] for part in parts])
     return found / found.sum()
 
 
@@ -120,7 +133,7 @@ def fitted_blend(judged: list[Judged], mass: np.ndarray) -> dict[str, float]:
         return SHRINKAGE * away @ away - mass @ means, 2 * SHRINKAGE * away - slopes
 
     weights = optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x / (units + 1e-9)
-    return dict(zip(prior, (weights / weights[0]).round(2).tolist(), strict=True))
+    return dict(zip(prior, ((weights / weights[0]).round(2) + 0).tolist(), strict=True))
 
 
 def view_of(setting: Setting, regression: bool) -> str:
