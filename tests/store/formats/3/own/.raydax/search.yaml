@@ -1,4 +1,4 @@
-checksum: sha256-faebd09ea1a7db2501027025a22477ce
+checksum: sha256-38e94311f5a906b6aaaa0a75cb0f2cda
 format: 3
 conventions:
   defaults: {}
@@ -12,7 +12,7 @@ conventions:
   prunes: true
   models: {}
   frozen_rule: null
-id: 2b8738c0bd5b419e9a4d331e93135b17
+id: e0c9dc7e41184439b02051821646a667
 title: arrays
 status: finished
 stopped_by: trials
@@ -133,40 +133,40 @@ methods:
       - {power: 1.0, scaling: nearest, classifier: forest, unit_rows: false}
       - {power: 1.0, scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1,
         refine: 0, unit_rows: false}
+      - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
+      - {classifier: ridge, refine: 3, fit_shares: true}
+      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3, fit_shares: true}
+      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3}
       - {quantiles: domain, power: 1.0, adapter: none, classifier: rbf-ridge}
       - {quantiles: domain, power: 1.0, adapter: none, classifier: rbf-ridge, even_means: 1.0,
         even_spreads: 1.0, propagation: 0.9}
-      - {quantiles: domain, power: 1.0, adapter: none, classifier: ridge, refine: 3,
-        fit_shares: true}
-      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3, fit_shares: true}
-      - {ratios: true, adapter: none, dim: 256, classifier: ridge, refine: 3}
-      - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
-      - {scaling: source, classifier: rbf-svm, unit_rows: false}
-      - {classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0, propagation: 0.9}
-      - {classifier: ridge, refine: 3, fit_shares: true}
-      - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
-      - {power: 1.0, scaling: none, classifier: ridge, refine: 0, unit_rows: false}
-      - {scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1, refine: 0,
-        unit_rows: false}
-      - {ratios: true, scaling: centre, classifier: rbf-ridge}
-      - {ratios: true, scaling: centre, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
-        propagation: 0.9}
       - {power: 1.0, scaling: none, classifier: rbf-svm, unit_rows: false}
+      - {classifier: ridge, alpha: 1.0, even_means: 1.0, even_spreads: 1.0}
       - {power: 1.0, scaling: source, dim: 256, classifier: ridge, refine: 0, unit_rows: false,
         fit_shares: true}
       - {power: 1.0, scaling: source, dim: 256, classifier: ridge, refine: 0, unit_rows: false}
+      - {power: 1.0, scaling: none, classifier: ridge, refine: 0, unit_rows: false}
+      - {ratios: true, scaling: centre, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
+        propagation: 0.9}
+      - {ratios: true, scaling: centre, classifier: rbf-ridge}
+      - {classifier: ridge, refine: 0, unit_rows: false, fit_shares: true}
+      - {scaling: nearest, dim: 256, classifier: rbf-ridge, alpha: 0.1, refine: 0,
+        unit_rows: false}
       - {power: 1.0, scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
-      - {scaling: source, classifier: rbf-ridge}
       - {scaling: source, classifier: rbf-ridge, even_means: 1.0, even_spreads: 1.0,
         propagation: 0.9}
+      - {scaling: source, classifier: rbf-ridge}
+      - {scaling: source, classifier: rbf-svm, unit_rows: false}
+      - {power: 1.0, scaling: centre, adapter: none, classifier: ridge, refine: 0,
+        unit_rows: false, fit_shares: true}
       - {power: 1.0, adapter: none, dim: 256, classifier: rbf-ridge}
       - {power: 1.0, adapter: none, dim: 256, classifier: rbf-ridge, even_means: 1.0,
         even_spreads: 1.0, propagation: 0.9}
-      - {power: 1.0, scaling: centre, adapter: none, classifier: ridge, refine: 0,
-        unit_rows: false, fit_shares: true}
-      - {ratios: true, scaling: source, classifier: ridge, refine: 3}
-      - {scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
       - {power: 1.0, scaling: none, classifier: knn}
+      - {power: 1.0, scaling: nearest, classifier: boosting, unit_rows: false}
+      - {scaling: nearest, dim: 256, classifier: rbf-svm, unit_rows: false}
+      - {ratios: true, dim: 64, classifier: ridge, alpha: 3.0, even_means: 1.0, even_spreads: 1.0,
+        propagation: 0.9}
       - {power: 1.0, adapter: coral, classifier: ridge, refine: 0, unit_rows: false,
         fit_shares: true}
   none:
@@ -188,5 +188,5 @@ inputs: {}
 reading: 4413325da01214f3
 target: null
 tracking_store: null
-packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+packages: {raydax: 0.3.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
   ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}

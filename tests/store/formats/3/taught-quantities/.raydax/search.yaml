@@ -1,4 +1,4 @@
-checksum: sha256-9f86724458b78767847f93a98bb4bde6
+checksum: sha256-d591c12848898580700b4570519fd7d5
 format: 3
 conventions:
   defaults: {}
@@ -12,7 +12,7 @@ conventions:
   prunes: true
   models: {}
   frozen_rule: null
-id: 8bbe5899dde34aa3bfba4bb4cf10ec46
+id: 4a6bb26b18a3455fbe033eaf8e44a57a
 title: arrays
 status: finished
 stopped_by: trials
@@ -89,36 +89,36 @@ methods:
       - {scaling: centre, regressor: ridge}
       - {scaling: none, regressor: ridge, alpha: 0.01}
       - {scaling: none, regressor: rbf-ridge}
+      - {scaling: centre, regressor: rbf-ridge}
+      - {scaling: centre, regressor: ridge, alpha: 0.0001}
+      - {scaling: centre, regressor: pls}
+      - {scaling: centre, regressor: ridge, alpha: 0.01}
+      - {scaling: centre, regressor: pls, n_components: 12}
       - {scaling: none, regressor: knn}
       - {scaling: none, regressor: ridge}
+      - {adapter: coral}
+      - {adapter: coral, regressor: rbf-ridge}
       - {quantiles: domain}
       - {quantiles: domain, regressor: ridge, alpha: 1.0}
       - {quantiles: domain, regressor: rbf-ridge}
       - {quantiles: domain, regressor: knn}
-      - {scaling: centre, regressor: rbf-ridge}
-      - {scaling: centre, regressor: ridge, alpha: 0.0001}
-      - {scaling: centre, regressor: pls}
-      - {scaling: centre, regressor: pls, n_components: 12}
-      - {scaling: centre, regressor: ridge, alpha: 0.01}
       - {scaling: source, regressor: rbf-ridge}
       - {scaling: source, regressor: knn}
-      - {adapter: coral}
-      - {adapter: coral, regressor: rbf-ridge}
       - {power: 0.5, regressor: ridge}
       - {power: 0.5, regressor: ridge, alpha: 0.01}
       - {power: 0.5, regressor: rbf-ridge}
-      - {scaling: source, power: 0.5, regressor: rbf-ridge}
-      - {scaling: source, power: 0.5}
       - {regressor: pls}
       - {regressor: ridge, alpha: 0.01}
       - {regressor: rbf-ridge}
+      - {scaling: source, power: 0.5, regressor: rbf-ridge}
+      - {scaling: source, power: 0.5}
       - {mark_empty: true, scaling: source, regressor: ridge, alpha: 1.0}
       - {mark_empty: true, scaling: source, regressor: pls}
       - {mark_empty: true, scaling: source, regressor: rbf-ridge, alpha: 0.1, width: 0.5}
       - {mark_empty: true, regressor: ridge, alpha: 0.0001}
       - {mark_empty: true, regressor: knn}
       - {mark_empty: true, regressor: rbf-ridge, alpha: 0.1, width: 0.5}
-      - {mark_empty: true, scaling: source, regressor: boosting}
+      - {mark_empty: true, regressor: boosting}
 delivered: auto
 code: {}
 notes: []
@@ -134,5 +134,5 @@ inputs: {}
 reading: 4413325da01214f3
 target: null
 tracking_store: null
-packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+packages: {raydax: 0.3.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
   ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}

@@ -1,4 +1,4 @@
-checksum: sha256-f8c7a7b27576b7b4b90d5f16c89b1258
+checksum: sha256-595159cc187cdd8376af59eda0ae1418
 format: 3
 conventions:
   defaults: {}
@@ -12,7 +12,7 @@ conventions:
   prunes: true
   models: {}
   frozen_rule: null
-id: 99cd56ef94ad4410beab8f50c10fe391
+id: 65203390c53c4300aa26a996018f3f89
 title: source to north
 status: finished
 stopped_by: trials
@@ -66,5 +66,5 @@ inputs: {}
 reading: 7cf2e9b4b5c7cc33
 target: north
 tracking_store: null
-packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+packages: {raydax: 0.3.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
   ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}

@@ -1,4 +1,4 @@
-checksum: sha256-6d14c782c0f9ce6a89ed1ea238fc3ea1
+checksum: sha256-209c947c7a530dfb7b3ff8f203309fa9
 format: 3
 conventions:
   defaults: {}
@@ -12,7 +12,7 @@ conventions:
   prunes: true
   models: {}
   frozen_rule: null
-id: 37b7d308f0d648db855d9d0d25bd535e
+id: b52e2fecc73248d1ba42a9662dd9f851
 title: source to south
 status: finished
 stopped_by: trials
@@ -66,5 +66,5 @@ inputs: {}
 reading: 789160af3184ecef
 target: south
 tracking_store: null
-packages: {raydax: 0.2.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
+packages: {raydax: 0.3.0, numpy: 2.4.6, scipy: 1.17.1, scikit-learn: 1.9.1, optuna: 5.1.0,
   ray: 2.61.0, mlflow: 3.18.2, skops: 0.16.0}
