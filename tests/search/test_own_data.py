@@ -158,6 +158,7 @@ def test_predict_says_what_it_made_of_a_file(search, command, plants, tmp_path):
 
 @pytest.mark.parametrize("output", [".", "x.xlsx", "x.parquet"])
 def test_predict_refuses_an_output_that_is_no_csv_file(tmp_path, output):
+    (tmp_path / "new.csv").write_text("leaf\n1\n")
     with pytest.raises(InputError, match=r"name a \.csv file"):
         predict_file(tmp_path, tmp_path / "new.csv", tmp_path / output, {}, ())
 

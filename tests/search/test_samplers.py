@@ -24,8 +24,13 @@ def test_each_sampler_draws_its_own_trials_and_a_folder_keeps_its_sampler(search
 
 
 def test_tpe_is_told_the_blend_that_chooses_and_resumes_to_the_same_trials(search, monkeypatch):
-    told, add = [], optuna.Study.add_trials
-    monkeypatch.setattr(optuna.Study, "add_trials", lambda s, t: told.append(t) or add(s, t))
+    told, sample = [], optuna.samplers.TPESampler.sample_relative
+
+    def watched(sampler, study, *rest):
+        told.append(study.trials)
+        return sample(sampler, study, *rest)
+
+    monkeypatch.setattr(optuna.samplers.TPESampler, "sample_relative", watched)
     whole = search(**CORAL, objective="blend", trials=52)
     values = [trial.value for trial in told[-1]]
     assert len(values) == 40

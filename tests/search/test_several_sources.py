@@ -103,7 +103,7 @@ def test_a_sources_faults_name_it(tmp_path):
     with pytest.raises(InputError, match=r"^\S*b\.csv, row 9, column 'q'"):
         load()
     site(1).assign(y="").to_csv(files[1], index=False)
-    with pytest.raises(InputError, match=r"^\S*b\.csv, column 'y' has no labels"):
+    with pytest.raises(InputError, match=r"If they are not: \S*b\.csv, column 'y' has no labels"):
         load()
 
 
@@ -232,7 +232,7 @@ def test_quantities_and_the_targets_labels(search):
         return table.assign(y=2 * (table.p - offset) - table.q)
 
     sources, target = {"a": measured(0, 0), "b": measured(1, 5)}, measured(2, -4)
-    run = functools.partial(search, source=sources, label="y", task="regression", trials=12)
+    run = functools.partial(search, source=sources, label="y", task="regression", trials=20)
     first = run(target=target)
     second = run(target=shuffled(target), out=first.out.with_name("other"))
     assert np.abs(first.predictions.prediction - target.y).mean() < 0.25 * target.y.std()
