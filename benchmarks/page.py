@@ -45,7 +45,7 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def _block(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<=<!-- figures: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    return re.compile(rf"(?<=<!-- figures: {name} -->\n)(?:(?!<!--).)*(?=<!-- end -->)", re.S)
 
 
 def block(page: Path, name: str) -> str:
