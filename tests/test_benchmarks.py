@@ -23,3 +23,8 @@ def test_a_benchmark_finds_what_it_imports(function):
 def test_each_benchmark_has_one_place_in_the_manual():
     places = re.findall(r"<!-- figures: (\S+) -->", page.FIGURES.read_text("utf-8"))
     assert sorted(places) == sorted(BENCHMARKS)
+    assert [name for name in places if not page.published(name)] == []
+
+
+def test_the_readme_repeats_the_figures_of_the_manual():
+    assert page.block(page.README, "headline") == page.headline()
