@@ -133,7 +133,8 @@ def fitted_blend(judged: list[Judged], mass: np.ndarray) -> dict[str, float]:
         return SHRINKAGE * away @ away - mass @ means, 2 * SHRINKAGE * away - slopes
 
     weights = optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x / (units + 1e-9)
-    return dict(zip(prior, ((weights / weights[0]).round(2) + 0).tolist(), strict=True))
+    relative = (weights / weights[0]).round(2) + 0  # the sum turns -0.0 into 0.0
+    return dict(zip(prior, relative.tolist(), strict=True))
 
 
 def view_of(setting: Setting, regression: bool) -> str:
